@@ -1,0 +1,21 @@
+"""An automatic tagger built on binary codes and FAISS."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tagindex.errors import TagindexError as TagindexError
+    from tagindex.items import Items as Items
+
+# Public names load on first use, so that `tagindex --help` imports nothing heavy.
+_HOMES = {
+    "Items": "tagindex.items",
+    "TagindexError": "tagindex.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tagindex' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,12 @@
+"""The stated limits on input, the same for files, RPCs and library calls."""
+
+TEXT_CHARACTERS = 4_000_000
+DIMENSIONS = 65_536
+SPARSE_WIDTH = 2**31 - 1  # Sparse indices run from 0 to one below this.
+SPARSE_VALUES = 1_000_000  # In one item.
+ID_CHARACTERS = 2_048
+TAG_CHARACTERS = 1_024
+TAGS_PER_ITEM = 10_000
+BITS = 1_024
+BATCH_ITEMS = 10_000  # In one RPC message.
+RESULT_HITS = 1_000_000  # Items in the answer to one search; tags in the answer to one RPC.

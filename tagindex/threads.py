@@ -1,0 +1,75 @@
+"""One thread count for the whole process.
+
+BLAS and FAISS each bring a thread pool, and the pools fight when their calls alternate. So
+tagindex splits work over its own threads and runs both libraries single-threaded inside them.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from tagindex.errors import InvalidInput
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+_count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_blas_lock = threading.Lock()
+_blas_users = 0
+_blas_limit = ExitStack()
+
+
+def set_threads(count: int) -> None:
+    """Sets how many threads training and large batches use. The default is every core."""
+    global _count
+    if count < 1:
+        raise InvalidInput(f"threads must be 1 or more, not {count}")
+    _count = count
+
+
+def thread_count() -> int:
+    return _count
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that it is limited too.
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Holds BLAS to one thread, and restores the program's setting when the last user leaves."""
+    global _blas_users
+    with _blas_lock:
+        if _blas_users == 0:
+            _blas_limit.enter_context(_blas().limit(limits=1))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if _blas_users == 0:
+                _blas_limit.close()
+
+
+def parallel_map(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+    """`work` on each part, in order. It gains only where `work` releases the GIL."""
+    with serial_blas():
+        if _count == 1 or len(parts) < 2:
+            return [work(part) for part in parts]
+        with ThreadPoolExecutor(_count) as pool:
+            return list(pool.map(work, parts))
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `count` rows."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from tagindex.errors import InvalidInput, InvalidItem
 Kind = Literal["text", "dense", "sparse"]
 
 # Texts, a float32 matrix, or float32 CSR rows that are `limits.SPARSE_WIDTH` wide.
-Content = list[str] | NDArray[np.float32] | sparse.csr_array
+Content: TypeAlias = list[str] | NDArray[np.float32] | sparse.csr_array
 # What callers may pass: also one text, one vector, nested lists or any SciPy matrix.
 ContentLike = Any
 
@@ -39,7 +39,7 @@ class Items:
         content = as_content(content)
         count = row_count(content)
         clean_ids = [_clean_id(position, id_) for position, id_ in enumerate(ids)]
-        tag_lists = [None] * count if tags is None else clean_tag_lists(tags)
+        tag_lists = clean_tag_lists([None] * count if tags is None else tags)
         for name, column in (("ids", clean_ids), ("tag lists", tag_lists)):
             if len(column) != count:
                 raise InvalidInput(f"there are {len(column)} {name} for {count} items")

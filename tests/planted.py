@@ -13,7 +13,7 @@ def planted(kind="text", count=300, tags=8, seed=0, first_id=0):
     random = np.random.default_rng(seed)
     chosen = [random.choice(tags, random.integers(1, 3), replace=False) for _ in range(count)]
     words = [
-        [*(5 * tag + word for tag in own for word in random.choice(5, 3, replace=False))]
+        [5 * tag + word for tag in own for word in random.choice(5, 3, replace=False)]
         + list(5 * tags + random.choice(20, 2, replace=False))
         for own in chosen
     ]

@@ -1,7 +1,7 @@
 """What a user can ask of training. This module is light: the CLI reads its defaults here."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 from tagindex import limits
 from tagindex.errors import InvalidInput
@@ -14,12 +14,55 @@ INDEX_TYPES = ("auto", "flat", "hash", "multihash")
 class Settings:
     """The choices for one training run. Only `hashtcp` and `bcefit` read the weights."""
 
-    method: str = "ranking"
-    bits: int = 256
-    seed: int = 0
-    precision: float | None = None  # What the default threshold aims at; None is the best F1.
-    index: str = "auto"
-    rotation: bool = True
+    method: str = field(
+        default="ranking", metadata={"help": "How codes are learned: ranking, hashtcp or bcefit."}
+    )
+    bits: int = field(default=256, metadata={"help": "The code length, a multiple of 8."})
+    seed: int = field(
+        default=0, metadata={"help": "The same data, seed and threads give one model."}
+    )
+    precision: float | None = field(
+        default=None,
+        metadata={"help": "Aim the default threshold at this precision, not at the best F1."},
+    )
+    index: str = field(
+        default="auto", metadata={"help": "The FAISS index: auto, flat, hash or multihash."}
+    )
+    rotation: bool = field(
+        default=True, metadata={"help": "Rotate the relaxed codes before taking signs."}
+    )
+
+    present_weight: float = field(
+        default=1.0, metadata={"help": "Papers: the weight of a tag that an item has (a)."}
+    )
+    absent_weight: float = field(
+        default=0.01, metadata={"help": "Papers: the weight of a tag that an item lacks (b)."}
+    )
+    item_similarity: float = field(
+        default=0.1, metadata={"help": "Papers: how strongly similar items share a code (alpha)."}
+    )
+    tag_similarity: float = field(
+        default=0.1,
+        metadata={"help": "bcefit: how strongly tags used together share a code (beta)."},
+    )
+    balance: float = field(
+        default=0.01,
+        metadata={"help": "Papers: the penalty on bits that are mostly on or off (gamma)."},
+    )
+    ridge: float = field(
+        default=1.0,
+        metadata={"help": "Papers: the penalty on the size of the hash function (lambda)."},
+    )
+    neighbours: int = field(
+        default=10, metadata={"help": "Papers: how many nearest items count as similar."}
+    )
+    bandwidth: float = field(
+        default=4.0,
+        metadata={"help": "bcefit: sigma squared, in mean squared distances between neighbours."},
+    )
+    rounds: int = field(
+        default=12, metadata={"help": "Papers: the most rounds of updating tags, then items."}
+    )
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -32,7 +75,14 @@ class Settings:
             )
         if self.precision is not None and not 0 < self.precision < 1:
             raise InvalidInput(f"precision must be above 0 and below 1, not {self.precision}")
-        for field in fields(self):
-            value = getattr(self, field.name)
+        for setting in fields(self):
+            value = getattr(self, setting.name)
             if isinstance(value, int | float) and not 0 <= value < math.inf:
-                raise InvalidInput(f"{field.name} must be 0 or more, not {value}")
+                raise InvalidInput(f"{setting.name} must be 0 or more, not {value}")
+        for name in ("present_weight", "ridge", "neighbours", "bandwidth", "rounds"):
+            if getattr(self, name) == 0:
+                raise InvalidInput(f"{name} must be above 0")
+        if self.neighbours > limits.NEIGHBOURS:
+            raise InvalidInput(
+                f"neighbours must be at most {limits.NEIGHBOURS}, not {self.neighbours}"
+            )

@@ -1,0 +1,1 @@
+"""Measurements of tagindex. Each module runs as `python -m benchmarks.NAME DATA_FOLDER`."""

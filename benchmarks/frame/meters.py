@@ -53,8 +53,8 @@ def run_process(command: Sequence[str | Path], **options: Any) -> Finished:
     """Runs a command to its end, which must be a success. Options go to `subprocess.run`."""
     options.setdefault("stdout", subprocess.PIPE)
     reading, writing = os.pipe()
-    with open(reading) as figures:
-        with open(writing):
+    with os.fdopen(reading) as figures:
+        with os.fdopen(writing, "w"):
             metered = [sys.executable, "-S", "-c", _METER, str(writing), *command]
             done = subprocess.run(metered, pass_fds=[writing], **options)
         if done.returncode:

@@ -43,3 +43,11 @@ class Damaged(TagindexError):
 
 class Cancelled(TagindexError):
     """The caller stopped the work."""
+
+
+class Denied(TagindexError):
+    """The server wants a token, or another one."""
+
+
+class Unavailable(TagindexError):
+    """The server is out of reach, overloaded or too slow. The call may succeed later."""

@@ -11,3 +11,4 @@ BITS = 1_024
 BATCH_ITEMS = 10_000  # In one RPC message.
 RESULT_HITS = 1_000_000  # Items in the answer to one search; tags in the answer to one RPC.
 NEIGHBOURS = 100  # Of each item, in the papers' similarity graph.
+MESSAGE_BYTES = 32 * 2**20  # In one request, over gRPC or HTTP.

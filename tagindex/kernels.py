@@ -1,0 +1,77 @@
+"""The decorators for compiled loops, and the sparse rows that those loops read.
+
+Kernels release the GIL and are cached on disk: beside the source or, where that is read-only,
+in the user's cache folder.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+
+
+def kernel(function: Function) -> Function:
+    """Compiles with strict arithmetic, which gives the same bits on every machine."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+def fast_kernel(function: Function) -> Function:
+    """Compiles with leave to reorder sums, so that they use vector instructions."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function)
+
+
+class Rows(NamedTuple):
+    """CSR rows without SciPy's cost per call. Row i is at `offsets[i]:offsets[i + 1]`."""
+
+    offsets: Offsets
+    columns: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> Self:
+        return cls(
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.int32, copy=False),
+            matrix.data.astype(np.float32, copy=False),
+        )
+
+    def part(self, rows: slice) -> "Rows":
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        within = slice(offsets[0], offsets[-1])
+        return Rows(offsets - offsets[0], self.columns[within], self.values[within])
+
+    def beside(self, other: "Rows") -> "Rows":
+        """Each row followed by the same row of `other`."""
+        at = np.repeat(self.offsets[1:], np.diff(other.offsets))
+        columns = np.insert(self.columns, at, other.columns)
+        return Rows(self.offsets + other.offsets, columns, np.insert(self.values, at, other.values))
+
+    def matrix(self, width: int) -> sparse.csr_array:
+        offsets = self.offsets.astype(np.int32) if len(self.values) < 2**31 else self.offsets
+        return sparse.csr_array((self.values, self.columns, offsets), (len(offsets) - 1, width))
+
+
+@fast_kernel
+def quantize(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Rows as bytes, and the scale of each."""
+    whole = np.empty(rows.shape, np.int8)
+    scales = np.empty(len(rows), np.float32)
+    magnitudes = rows.view(np.int32)  # Ordered as the floats are, and a maximum of ints vectorises.
+    for row in range(len(rows)):
+        largest = np.int32(0)
+        for j in range(rows.shape[1]):
+            largest = max(largest, np.int32(magnitudes[row, j] & 0x7FFFFFFF))
+        scales[row] = np.int32(largest).view(np.float32) / np.float32(127) + np.float32(1e-30)
+        inverse = np.float32(1) / scales[row]
+        for j in range(rows.shape[1]):
+            whole[row, j] = np.int32(np.rint(rows[row, j] * inverse))
+    return whole, scales

@@ -1,0 +1,1 @@
+"""From candidate tags to the answer: their scores, and the cut."""

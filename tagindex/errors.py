@@ -51,3 +51,7 @@ class Denied(TagindexError):
 
 class Unavailable(TagindexError):
     """The server is out of reach, overloaded or too slow. The call may succeed later."""
+
+
+class StorageFailed(TagindexError):
+    """The disk is full or refused a write. What was stored before is intact."""

@@ -37,6 +37,7 @@ class TagInfo(NamedTuple):
     count: int  # type: ignore[assignment]
     code: bytes | None  # None while the tag waits for examples.
     state: str  # "active", "blocked" or "waiting".
+    aliases: tuple[str, ...] = ()  # Former names, which still work on input.
 
 
 @dataclass(frozen=True)

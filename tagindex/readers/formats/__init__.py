@@ -1,0 +1,1 @@
+"""One module per family of files. Each `read_NAME(source)` yields chunks of rows."""

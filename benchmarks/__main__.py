@@ -7,7 +7,10 @@ from pathlib import Path
 from benchmarks.frame.rows import table
 from benchmarks.frame.running import results_file, saved_rows, shared_parser
 
-SPEED: list[str] = []
+SPEED = [
+    "peers",
+    "commands",
+]
 
 
 def main() -> None:

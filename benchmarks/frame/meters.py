@@ -13,21 +13,13 @@ from threadpoolctl import threadpool_limits
 
 from tagindex.threads import set_threads
 
-# A child inherits its parent's peak memory, so commands start from this small go-between.
-_METER = """
-import os, resource, subprocess, sys, time
-start = time.perf_counter()
-status = subprocess.call(sys.argv[2:])
-seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-os.write(int(sys.argv[1]), f"{seconds} {used.ru_utime + used.ru_stime} {used.ru_maxrss}".encode())
-sys.exit(status)
-"""
+_METERED = Path(__file__).with_name("metered.py")
 
 
 class Finished(NamedTuple):
     seconds: float
     cpu_seconds: float
-    peak_bytes: int  # The resident memory of the largest single process.
+    peak_bytes: int  # Resident, for the command and its children together.
     output: bytes
 
 
@@ -55,13 +47,12 @@ def run_process(command: Sequence[str | Path], **options: Any) -> Finished:
     reading, writing = os.pipe()
     with os.fdopen(reading) as figures:
         with os.fdopen(writing, "w"):
-            metered = [sys.executable, "-S", "-c", _METER, str(writing), *command]
+            metered = [sys.executable, "-IS", _METERED, str(writing), *command]
             done = subprocess.run(metered, pass_fds=[writing], **options)
         if done.returncode:
             raise subprocess.CalledProcessError(done.returncode, command)
         seconds, cpu_seconds, peak = figures.read().split()
-    peak_bytes = int(peak) * (1 if sys.platform == "darwin" else 1024)
-    return Finished(float(seconds), float(cpu_seconds), peak_bytes, done.stdout or b"")
+    return Finished(float(seconds), float(cpu_seconds), int(peak), done.stdout or b"")
 
 
 def use_threads(count: int) -> None:

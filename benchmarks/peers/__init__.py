@@ -1,0 +1,1 @@
+"""tagindex beside other taggers. Each runs in a process and an environment of its own."""

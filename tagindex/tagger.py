@@ -53,6 +53,7 @@ class Tagger:
     def __init__(self, model: Model, *, version: int = 0, edits: Edits = _NO_EDITS) -> None:
         self.model = model
         self.version = version
+        self.edits = edits
         self._vocabulary = Vocabulary(model.tags, edits)
         self.names = self._vocabulary.names
         added = np.frombuffer(b"".join(edits.added.values()), np.uint8)

@@ -1,0 +1,96 @@
+"""From tagged items to a model. Every method goes through the steps of `learn`."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tagindex.items import ContentLike, Items, as_content, row_count
+from tagindex.learning import calibration
+from tagindex.learning.new_tags import fit_tag as fit_tag
+from tagindex.learning.ranking.learner import RankingLearner
+from tagindex.learning.training_set import Source, TrainingSet
+from tagindex.model import Model
+from tagindex.progress import Progress, progress_bar, silent
+from tagindex.settings import Settings
+from tagindex.tagger import Tagger
+from tagindex.threads import serial_blas
+
+_DEFAULTS = Settings()
+
+
+def train(content: ContentLike, tags: Iterable[Iterable[str]], **settings: Any) -> Tagger:
+    """A tagger for texts, a matrix or a SciPy sparse matrix, given each row's tags.
+
+    The keywords are the fields of `Settings`.
+    """
+    content = as_content(content)
+    items = Items.of(map(str, range(row_count(content))), content, tags)
+    with progress_bar() as progress:
+        return Tagger(learn(lambda: [items], Settings(**settings), progress=progress))
+
+
+def learn(
+    source: Source,
+    settings: Settings = _DEFAULTS,
+    *,
+    progress: Progress = silent,
+    on_validation: Callable[[Tagger, Items], None] | None = None,
+    scratch: Path | None = None,
+) -> Model:
+    """Fits without a validation slice, calibrates on the slice, then refits with it.
+
+    `source` gives the items in batches, and is called again if they are too many to hold.
+    `on_validation` gets the slice and the tagger that has not yet seen it.
+    """
+    with serial_blas(), closing(TrainingSet(source, progress, scratch)) as data:
+        learner: Any
+        if settings.method == "ranking":
+            learner = RankingLearner(data, settings, progress)
+        else:
+            from tagindex.learning.paper_learner import PaperLearner
+
+            learner = PaperLearner(data, settings, progress)
+        unscored = np.zeros(settings.bits + 1, np.float32)
+        model = Model(
+            settings=settings,
+            kind=data.kind,
+            item_count=data.item_count,
+            tags=data.tags,
+            counts=data.counts,
+            featurizer=data.featurizer,
+            prediction_scores=unscored,
+            completion_scores=unscored,
+            threshold=0.0,
+            radius=0,
+            **learner.fit(),
+        )
+        progress("calibrating", 0, 0)
+        model = _calibrated(model, data)
+        if on_validation and data.validation.tags.nnz:
+            on_validation(Tagger(model), data.validation_items)
+        return replace(model, **learner.refit())
+
+
+def _calibrated(model: Model, data: TrainingSet) -> Model:
+    content, truth = data.validation_items.content, data.validation.tags
+    known, hidden = calibration.split_tags(truth, np.random.default_rng(model.settings.seed))
+    names = [model.tags[tag] for tag in known.indices.tolist()]
+    known_names = [names[start:stop] for start, stop in pairwise(known.indptr.tolist())]
+    tagger = Tagger(model)
+    depth = 16 + 3 * truth.nnz // max(truth.shape[0], 1)
+    nearest = tagger.predict(content, top_k=depth, hamming_only=True)
+    completed = tagger.complete(content, known_names, top_k=8, hamming_only=True)
+    model = replace(
+        model,
+        prediction_scores=calibration.distance_scores(nearest, truth, model.bits),
+        completion_scores=calibration.distance_scores(completed, hidden, model.bits),
+        radius=calibration.best_radius(nearest, truth, model.bits),
+    )
+    predicted = Tagger(model).predict(content, top_k=depth)
+    threshold = calibration.best_threshold(predicted, truth, model.settings.precision)
+    return replace(model, threshold=threshold)

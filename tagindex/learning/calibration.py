@@ -1,0 +1,91 @@
+"""What the validation items decide: scores by distance, the threshold and the radius."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.optimize import isotonic_regression
+from scipy.special import expit
+
+from tagindex.hits import Hits
+from tagindex.kernels import Floats
+
+_SMOOTHING = 20  # The observations at each distance that the logistic curve counts for.
+
+
+def owners(hits: Hits) -> NDArray[np.intp]:
+    """The item of each hit."""
+    return np.repeat(np.arange(len(hits)), np.diff(hits.offsets))
+
+
+def are_true(truth: sparse.csr_array, items: NDArray, tags: NDArray) -> NDArray[np.bool_]:
+    if not items.size:
+        return np.zeros(items.shape, np.bool_)
+    return np.asarray(truth[items.ravel(), tags.ravel()]).reshape(items.shape) > 0
+
+
+def split_tags(
+    tags: sparse.csr_array, random: np.random.Generator
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Known and hidden tags. An item hides at least one and, if it has two, knows at least one."""
+    sizes = np.diff(tags.indptr)
+    items = np.repeat(np.arange(len(sizes)), sizes)
+    rank = np.empty(tags.nnz, np.intp)
+    rank[np.argsort(items + random.random(tags.nnz))] = np.arange(tags.nnz) - tags.indptr[items]
+    known_sizes = np.minimum(1 + random.random(len(sizes)) * (sizes - 1), sizes - 1).astype(int)
+    known = tags.copy()
+    known.data = (rank < known_sizes[items]).astype(np.float32)
+    known.eliminate_zeros()
+    return known, tags - known
+
+
+def distance_scores(hits: Hits, truth: sparse.csr_array, bits: int) -> Floats:
+    """The probability at each distance, never rising. An item's first five tags count most."""
+    items = owners(hits)
+    weights = np.where(np.arange(len(items)) - hits.offsets[items] < 5, 1, 0.02)
+    seen = np.bincount(hits.distances, weights, bits + 1)
+    right = np.bincount(hits.distances, weights * are_true(truth, items, hits.tags), bits + 1)
+    curve = _logistic_curve(seen, right)
+    shares = (right + _SMOOTHING * curve) / (seen + _SMOOTHING)
+    fitted = isotonic_regression(shares, weights=seen + _SMOOTHING, increasing=False)
+    return fitted.x.astype(np.float32)
+
+
+def _logistic_curve(seen: NDArray, right: NDArray) -> NDArray[np.float64]:
+    """Newton's method, under a weak prior that has the curve cross one half at a quarter."""
+    inputs = np.stack([np.ones(len(seen)), np.linspace(2, -6, len(seen))], axis=1)
+    prior = np.array([0.0, 2.0])
+    weights = np.zeros(2)
+    for _ in range(30):
+        curve = expit(inputs @ weights)
+        gradient = inputs.T @ (seen * curve - right) + 0.5 * (weights - prior)
+        hessian = (inputs.T * seen * curve * (1 - curve)) @ inputs + 0.5 * np.eye(2)
+        weights -= np.linalg.solve(hessian, gradient).clip(-1, 1)
+    return expit(inputs @ weights)
+
+
+def best_radius(hits: Hits, truth: sparse.csr_array, bits: int) -> int:
+    """The radius with the best micro-F1."""
+    if not len(hits.tags):
+        return bits // 4
+    found = np.bincount(hits.distances, minlength=bits + 1).cumsum()
+    right = np.bincount(hits.distances, are_true(truth, owners(hits), hits.tags), bits + 1).cumsum()
+    f1 = right / (found + truth.nnz + 1)
+    best = np.flatnonzero(f1 == f1.max())
+    return int(best[len(best) // 2] if best[-1] < bits else best[0])
+
+
+def best_threshold(hits: Hits, truth: sparse.csr_array, precision: float | None) -> float:
+    """The score from which tags are assigned: for the best micro-F1, or for `precision`."""
+    order = np.argsort(-hits.scores, kind="stable")
+    scores = hits.scores[order].astype(np.float64)
+    right = are_true(truth, owners(hits), hits.tags)[order].cumsum()
+    found = np.arange(1, len(scores) + 1)
+    if precision is None:
+        # For calibrated scores the best threshold is half the best F1, and that is steadier
+        # than the place where the best F1 happened to fall.
+        f1 = (2 * right + 4) / (found + truth.nnz + 5)
+        return round(float(f1.max(initial=0.02) if len(f1) else 0.8) / 2, 4)
+    margin = np.sqrt(precision * (1 - precision) / found)  # One standard error.
+    can_cut = np.diff(scores, append=-1) < 0
+    enough = can_cut & (np.minimum(right / found - margin, scores.cumsum() / found) >= precision)
+    return round(float(scores[enough][-1]) if enough.any() else (1 + precision) / 2, 6)

@@ -6,11 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tagindex.errors import TagindexError as TagindexError
     from tagindex.items import Items as Items
+    from tagindex.learning import train as train
+    from tagindex.settings import Settings as Settings
+    from tagindex.tagger import Tagger as Tagger
+    from tagindex.threads import set_threads as set_threads
 
 # Public names load on first use, so that `tagindex --help` imports nothing heavy.
 _HOMES = {
     "Items": "tagindex.items",
+    "Settings": "tagindex.settings",
+    "Tagger": "tagindex.tagger",
     "TagindexError": "tagindex.errors",
+    "set_threads": "tagindex.threads",
+    "train": "tagindex.learning",
 }
 __all__ = list(_HOMES)
 

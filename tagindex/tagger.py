@@ -128,7 +128,9 @@ class Tagger:
     def has_signal(self, content: ContentLike) -> NDArray[np.bool_]:
         """False for empty text, unknown words only, or a zero vector."""
         content = self._checked(content)
-        return has_signal(self.model.featurizer(content)) if row_count(content) else np.zeros(0, "?")
+        return (
+            has_signal(self.model.featurizer(content)) if row_count(content) else np.zeros(0, "?")
+        )
 
     def related(self, tag: str, top_k: int = 10, **options: Unpack[Filter]) -> Hits:
         """The tags nearest to `tag`, as a batch of one."""

@@ -25,7 +25,9 @@ class PaperLearner:
 
     def fit(self) -> dict[str, Any]:
         features, tags, _ = self._items
-        fit = self._fit = papers.fit(features, tags, self._settings, self._progress, start=self._fit)
+        fit = self._fit = papers.fit(
+            features, tags, self._settings, self._progress, start=self._fit
+        )
         dense = isinstance(features, np.ndarray)
         marks = fingerprints(self._items.inputs(), Rows.of(tags))
         order = marks.argsort(kind="stable")

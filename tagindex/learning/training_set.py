@@ -97,7 +97,9 @@ class TrainingSet:
     def featurize(self, content: Content, count: int) -> Any:
         def run(rows: slice) -> Any:
             features = self.featurizer(take(content, rows))
-            return features.matrix(self.featurizer.width) if isinstance(features, Rows) else features
+            return (
+                features.matrix(self.featurizer.width) if isinstance(features, Rows) else features
+            )
 
         return join_content(parallel_map(run, blocks(count, 2048)))
 
@@ -205,4 +207,6 @@ def _bytes(items: Items) -> int:
     content = items.content
     if isinstance(content, list):
         return 200 * len(items) + sum(map(len, content))
-    return 200 * len(items) + (content.nbytes if isinstance(content, np.ndarray) else 8 * content.nnz)
+    return 200 * len(items) + (
+        content.nbytes if isinstance(content, np.ndarray) else 8 * content.nnz
+    )

@@ -1,0 +1,17 @@
+"""One module for each family of commands. Its `register` adds them to the parser."""
+
+from tagindex.cli.commands import evaluate, export, items, queries, serve, tags, train, versions
+from tagindex.cli.parsing import Parser, ShowVersion
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="tagindex",
+        description="Learns to tag items from those that people have tagged.",
+        epilog="Start with `tagindex train DIR FILE`, then `tagindex predict DIR --text '...'`. "
+        "`tagindex COMMAND --help` describes a command.",
+    )
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the release and exit")
+    for family in (train, queries, items, tags, evaluate, export, versions, serve):
+        family.register(parser)
+    return parser

@@ -5,13 +5,11 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from tagindex import limits
-from tagindex.kernels import kernel
-
-Integers = NDArray[np.int32]
+from tagindex.kernels import Ints, kernel
 
 
 @kernel
-def smallest(table: Integers, start: int, columns: Integers, values: Integers) -> None:
+def smallest(table: Ints, start: int, columns: Ints, values: Ints) -> None:
     """Writes the k least of each row of `table`, by (value, column), to the rows from `start` on.
 
     `columns` and `values` are (n, k). Rows of `table` that would fall past n are ignored.
@@ -40,7 +38,7 @@ def smallest(table: Integers, start: int, columns: Integers, values: Integers) -
 
 
 @kernel
-def _bounds(row: Integers, k: int, lanes: Integers, counts: NDArray[np.uint32]) -> tuple[int, int]:
+def _bounds(row: Ints, k: int, lanes: Ints, counts: NDArray[np.uint32]) -> tuple[int, int]:
     """The least value, and one that k values or a few more do not exceed.
 
     The row is dealt into lanes, and the k-th least of the lanes' minima is such a bound.
@@ -65,7 +63,7 @@ def _bounds(row: Integers, k: int, lanes: Integers, counts: NDArray[np.uint32]) 
 
 
 @kernel
-def _at_most(row: Integers, bound: int, flags: NDArray[np.uint8], found: NDArray[np.uint32]) -> int:
+def _at_most(row: Ints, bound: int, flags: NDArray[np.uint8], found: NDArray[np.uint32]) -> int:
     """Lists the columns up to `bound` in `found`, skipping 64 at a time, and counts them."""
     limit = np.int32(bound)
     for column in range(len(row)):
@@ -78,7 +76,7 @@ def _at_most(row: Integers, bound: int, flags: NDArray[np.uint8], found: NDArray
             byte = words[8 * group + word] * np.uint64(0x0102040810204080) >> np.uint64(56)
             mask |= byte << np.uint64(8 * word)
         while mask:
-            found[count] = 64 * group + np.int64(trailing_zeros(mask))
+            found[count] = 64 * group + np.int64(trailing_zeros(mask))  # type: ignore[call-arg]
             count += 1
             mask &= mask - np.uint64(1)
     return count

@@ -15,7 +15,7 @@ class Settings:
     """The choices for one training run. Only `hashtcp` and `bcefit` read the weights."""
 
     method: str = field(
-        default="ranking", metadata={"help": "How codes are learned: ranking, hashtcp or bcefit."}
+        default="ranking", metadata={"help": "How codes are learned.", "choices": METHODS}
     )
     bits: int = field(default=256, metadata={"help": "The code length, a multiple of 8."})
     seed: int = field(
@@ -26,7 +26,7 @@ class Settings:
         metadata={"help": "Aim the default threshold at this precision, not at the best F1."},
     )
     index: str = field(
-        default="auto", metadata={"help": "The FAISS index: auto, flat, hash or multihash."}
+        default="auto", metadata={"help": "The type of FAISS index.", "choices": INDEX_TYPES}
     )
     rotation: bool = field(
         default=True, metadata={"help": "Rotate the relaxed codes before taking signs."}
@@ -39,18 +39,18 @@ class Settings:
         default=0.01, metadata={"help": "Papers: the weight of a tag that an item lacks (b)."}
     )
     item_similarity: float = field(
-        default=0.1, metadata={"help": "Papers: how strongly similar items share a code (alpha)."}
+        default=0.05, metadata={"help": "Papers: how strongly similar items share a code (alpha)."}
     )
     tag_similarity: float = field(
-        default=0.1,
+        default=0.25,
         metadata={"help": "bcefit: how strongly tags used together share a code (beta)."},
     )
     balance: float = field(
-        default=0.01,
+        default=0.07,
         metadata={"help": "Papers: the penalty on bits that are mostly on or off (gamma)."},
     )
     ridge: float = field(
-        default=1.0,
+        default=2.0,
         metadata={"help": "Papers: the penalty on the size of the hash function (lambda)."},
     )
     neighbours: int = field(
@@ -61,7 +61,7 @@ class Settings:
         metadata={"help": "bcefit: sigma squared, in mean squared distances between neighbours."},
     )
     rounds: int = field(
-        default=12, metadata={"help": "Papers: the most rounds of updating tags, then items."}
+        default=8, metadata={"help": "Papers: the most rounds of updating tags, then items."}
     )
 
     def __post_init__(self) -> None:

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-Matrix = NDArray[np.float32]
+from tagindex.kernels import Floats
 
 SAMPLE_ROWS = 8_192
 MOST_STEPS = 30
 TOLERANCE = 1e-3
 
 
-def best_rotation(relaxed: Matrix, random: np.random.Generator) -> Matrix:
+def best_rotation(relaxed: Floats, random: np.random.Generator) -> Floats:
     """An orthogonal Q (C, C) for which `relaxed @ Q` loses little to `sgn`, found on a sample."""
     if len(relaxed) > SAMPLE_ROWS:
         relaxed = relaxed[random.choice(len(relaxed), SAMPLE_ROWS, replace=False)]
@@ -25,7 +24,7 @@ def best_rotation(relaxed: Matrix, random: np.random.Generator) -> Matrix:
     return rotation
 
 
-def rotations(relaxed: Matrix) -> Iterator[tuple[Matrix, float]]:
+def rotations(relaxed: Floats) -> Iterator[tuple[Floats, float]]:
     """From Q = I, alternates B = sgn(RQ) with the Procrustes solution for Q.
 
     Yields each Q with trace(B'RQ), which rises as the error |B - RQ|^2 falls.

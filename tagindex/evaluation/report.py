@@ -62,12 +62,12 @@ def _highlights(figures: Figures) -> Markup:
 
 
 def _thresholds(figures: Figures) -> Markup:
-    note = "Tags that score at least the threshold are assigned. Set it with --min-score."
+    note = "The tags that predict --min-score assigns."
     return _section("By threshold", note, *_curve(figures, "threshold", "thresholds", (0, 1)))
 
 
 def _radii(figures: Figures) -> Markup:
-    note = "Lookup returns every tag within this Hamming distance. Set it with --radius."
+    note = "The tags that lookup --radius finds."
     low, high = figures["radii"][0]["radius"], figures["radii"][-1]["radius"]
     span = low, max(high, low + 2)
     return _section("By radius", note, *_curve(figures, "radius", "radii", span))
@@ -84,7 +84,7 @@ def _calibration(figures: Figures) -> Markup:
     bins = figures["calibration"]
     lines = {"measured": [(b["score"], b["right"]) for b in bins], "ideal": [(0, 0), (1, 1)]}
     error = percent(figures["prediction"]["calibration_error"])
-    note = f"How often tags in the first five are right, by score. The mean gap is {error} points."
+    note = f"How often top-five tags are right: off by {error} points on average."
     cells = [[f"{b['score']:.2f}", percent(b["right"]), f"{b['count']:,}"] for b in bins]
     numbers = _numbers([["mean score", "right", "tags"], *cells])
     return _section("Calibration", note, line_chart("score", lines), numbers)
@@ -101,15 +101,18 @@ def _frequencies(figures: Figures) -> Markup:
     ]
     return _section(
         "By tag frequency",
-        "Quality at the default threshold, by how many training items a tag has.",
+        "At the default threshold, by a tag's training items.",
         bar_chart("training items", names, bars),
         _numbers([["training items", "tags", "uses", *_SERIES], *cells]),
     )
 
 
 def _band_name(start: int, end: int | None) -> str:
+    """Short enough to stand under a bar."""
     if end is None:
-        return f"{start}+"
+        return f"{start // 1000}k+"
+    if start >= 1000:
+        return f"{start // 1000}k–{(end + 1) // 1000}k"
     return f"{start}–{end}" if end else "none"
 
 

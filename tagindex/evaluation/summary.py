@@ -45,7 +45,7 @@ def headline(figures: Figures) -> str:
     return (
         f"Judged on {figures['items']:,} items"
         + (f", and completion on {completion['items']:,} of them" if completion else "")
-        + f". Default threshold {figures['threshold']:.3g}, default radius {figures['radius']}."
+        + f". Default threshold {figures['threshold']:.4g}, default radius {figures['radius']}."
     )
 
 
@@ -53,8 +53,8 @@ def warnings(figures: Figures) -> list[str]:
     items, notes = figures["items"], []
     if figures["trained_on"]:
         notes.append(
-            f"{figures['trained_on']:,} of the {items:,} test items were also trained on, "
-            "which makes the figures look better than they will be on new items."
+            f"{figures['trained_on']:,} of the {items:,} test items were also trained on "
+            "(a training item has the same content), which flatters the figures."
         )
     if figures["untagged"]:
         notes.append(f"Items with no tags were left out: {figures['untagged']:,}.")

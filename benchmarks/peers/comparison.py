@@ -13,6 +13,7 @@ LARGE_SETS = ("citeulike_t", "debtags_minilm", "yso_finna_en")
 # The best P@1 in the Extreme Classification Repository.
 PUBLISHED = {"bibtex": ("SLEEC", 65.1), "delicious": ("FastXML", 69.6)}
 POINTS = " points"
+FROM_TEXT = "tagindex-text"
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Comparison:
     @property
     def ours(self) -> str:
         """tagindex on the data as users have it."""
-        return "tagindex-text" if self.trials.inputs.has_text else "tagindex"
+        return FROM_TEXT if self.trials.inputs.has_text else "tagindex"
 
     def seconds(self, system: str, timing: str, threads: int) -> float | None:
         figures = self._figures(system, timing, threads)
@@ -47,10 +48,13 @@ class Comparison:
             rows += [
                 self.batch(n),
                 self.speed("one item at a time", "single", n, 2 if large else None),
-                self.speed("prediction from raw text", "batch", n, 2, ["pecos-text"]),
-                self.speed("prediction from raw text", "batch", n, 1, ["fasttext"]),
                 self.training(n),
+                self.speed("prediction from raw text", "batch", n, 2, ["pecos-text"], FROM_TEXT),
+                self.speed("prediction from raw text", "batch", n, 1, ["fasttext"], FROM_TEXT),
             ]
+            for what, timing in (("training", "train"), ("batch prediction", "batch")):
+                what = f"{what} from raw text while the peer gets features"
+                rows.append(self.speed(what, timing, n, 1 if large else None, PEERS, FROM_TEXT))
         return filter(None, rows)
 
     def accuracy(self, metric: str) -> Row | None:
@@ -80,9 +84,9 @@ class Comparison:
         threads: int,
         target: float | None,
         rivals: Sequence[str] = PEERS,
+        ours: str = "tagindex",
     ) -> Row | None:
-        """How many times faster tagindex is than the fastest rival, from the same input."""
-        ours = "tagindex-text" if SYSTEMS[rivals[0]].from_text else "tagindex"
+        """How many times faster tagindex is than the fastest rival."""
         times = {rival: time for rival in rivals if (time := self.seconds(rival, timing, threads))}
         if not times or not (own := self.seconds(ours, timing, threads)):
             return None
@@ -131,11 +135,8 @@ def summary_rows(comparisons: list[Comparison]) -> Iterator[Row]:
             what = f"batch prediction from features, geometric mean over {len(speeds)} sets"
             yield Row(what, "the fastest peer on each", mean, 3, threads=n)
             yield _worst(speeds, 1)
-        large = [one for one in comparisons if one.trials.name in LARGE_SETS]
-        if trainings := [row for one in large if (row := one.training(n))]:
-            yield _worst(trainings, 1, "large sets")
 
 
-def _worst(rows: list[Row], target: float, sets: str = "sets") -> Row:
+def _worst(rows: list[Row], target: float) -> Row:
     worst = min(rows, key=lambda row: row.measured)
-    return replace(worst, what=f"{worst.what} (the worst of {len(rows)} {sets})", target=target)
+    return replace(worst, what=f"{worst.what} (the worst of {len(rows)} sets)", target=target)

@@ -21,7 +21,7 @@ COLOURS = {
 def plot(comparisons: list[Comparison], file: Path) -> None:
     columns = min(4, len(comparisons))
     rows = math.ceil(len(comparisons) / columns)
-    figure = Figure(figsize=(max(3 * columns, 9), 2.3 * rows + 1), layout="constrained")
+    figure = Figure(figsize=(12, 2.3 * rows + 1), layout="constrained")
     threads, legend = comparisons[0].threads[0], {}
     for place, comparison in enumerate(comparisons, 1):
         axes = figure.add_subplot(rows, columns, place, title=comparison.trials.name, xscale="log")
@@ -36,10 +36,11 @@ def plot(comparisons: list[Comparison], file: Path) -> None:
         axes.margins(0.15)
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
     figure.supxlabel(f"thousands of items a second in a batch (threads: {threads})")
     figure.supylabel("P@1, %")
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=7, frameon=False)
+    layout = {"ncols": len(legend), "handletextpad": 0.1, "frameon": False}
+    figure.legend(legend.values(), legend, loc="outside upper center", **layout)
     figure.savefig(file, dpi=110)

@@ -18,6 +18,7 @@ from benchmarks.peers.environments import python_for
 from benchmarks.peers.inputs import label_matrix
 from benchmarks.peers.trials import PROJECT
 from tagindex.items import Content, Items
+from tagindex.tagger import Tagger
 
 TARGETS = {"bibtex": 62, "corel5k": 49, "debtags": 86, "citeulike_t": 46}
 
@@ -29,8 +30,12 @@ class Halves(NamedTuple):
 
     @classmethod
     def of(cls, items: Items) -> "Halves":
-        """The items with two tags or more. The known half is rounded down."""
-        items = items.take([row for row, tags in enumerate(items.tags) if len(tags or ()) >= 2])
+        """The items with two tags or more. The known half is rounded down.
+
+        A small set is split several times over, since one split can be two points off.
+        """
+        rows = [row for row, tags in enumerate(items.tags) if len(tags or ()) >= 2]
+        items = items.take(rows * max(10_000 // len(rows), 1))
         random = np.random.default_rng(0)
         shuffled = [random.permutation(sorted(tags or ())).tolist() for tags in items.tags]
         known = [tags[: len(tags) // 2] for tags in shuffled]
@@ -39,16 +44,21 @@ class Halves(NamedTuple):
     def precision(self, picks: list[str | None]) -> float:
         return 100 * fmean(pick in tags for pick, tags in zip(picks, self.hidden, strict=True))
 
+    def precision_of(self, tagger: Tagger) -> float:
+        hits = tagger.complete(self.content, self.known, top_k=1)
+        return self.precision([own[0].tag if own else None for own in hits])
+
 
 def measure(
     run: Run, *, systems: tuple[str, ...] = ("tagindex", "ease", "implicit")
 ) -> Iterator[Row]:
     for dataset in run.datasets(*TARGETS):
+        if all(len(tags or ()) < 2 for tags in dataset.test.tags):
+            continue
         halves, what = Halves.of(dataset.test), f"completion P@1, {dataset.name}"
         if "tagindex" in systems:
             tagger = tagindex.train(dataset.train.content, dataset.train.tags)
-            hits = tagger.complete(halves.content, halves.known, top_k=1)
-            precision = halves.precision([own[0].tag if own else None for own in hits])
+            precision = halves.precision_of(tagger)
             yield Row(f"{what}, tagindex", "", precision, TARGETS.get(dataset.name), unit="")
         for method, title in (("ease", "EASE"), ("implicit", "implicit")):
             if method in systems:

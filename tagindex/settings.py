@@ -46,7 +46,7 @@ class Settings:
         metadata={"help": "bcefit: how strongly tags used together share a code (beta)."},
     )
     balance: float = field(
-        default=0.07,
+        default=0.25,
         metadata={"help": "Papers: the penalty on bits that are mostly on or off (gamma)."},
     )
     ridge: float = field(

@@ -94,7 +94,7 @@ def _fill_box(rows: Floats) -> Floats:
 
 def alternate(objective: Objective, items: Floats, tags: Floats) -> Iterator[None]:
     """Updates `tags`, then `items`, in place. Yields after each round, until they converge."""
-    tag_sizes, item_sizes = map(objective.step_sizes, (objective.by_tag, objective.by_item))
+    tag_sizes, item_sizes = (objective.step_sizes(axis, items.shape[1]) for axis in (0, 1))
     gained = 0.0
     while True:
         gain = minimize(objective.in_tags(items), tags, tag_sizes, STEPS)

@@ -24,7 +24,7 @@ Pair = tuple[Floats, Floats, float]  # A step, the gradient's change over it, an
 def minimize(loss: Callable[[Floats], Term], point: Floats, sizes: Floats, steps: int) -> float:
     """Moves `point` downhill, in place, by at most `steps` steps. Returns what `loss` fell by.
 
-    `sizes` (rows, 1) is the first guess at the inverse curvature, up to a factor.
+    `sizes` (rows, 1) is the first guess at the inverse curvature.
     """
     value, gradient = loss(point)
     first_value = value
@@ -50,9 +50,8 @@ def minimize(loss: Callable[[Floats], Term], point: Floats, sizes: Floats, steps
 
 def _quasi_newton(vector: Floats, history: deque[Pair], sizes: Floats) -> Floats:
     """The two-loop recursion: multiplies `vector`, in place, by the estimated inverse Hessian."""
-    if not history:  # Nothing is known of the scale: move a typical coordinate by a quarter.
-        vector *= sizes
-        return vector * np.float32(0.25 * np.count_nonzero(vector) / np.abs(vector).sum())
+    if not history:
+        return vector * sizes
     shares = []
     for step, change, product in reversed(history):
         shares.append(np.vdot(step, vector) / product)

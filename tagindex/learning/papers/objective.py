@@ -1,7 +1,7 @@
 """The relaxed objectives of HashTCP (eq. 5) and BCE-FIT (eq. 10), one side or block at a time.
 
-Each similarity term is a weighted mean over its pairs. It and the balance penalty are multiplied
-by the number of ones in T, so that one weight suits any n, m and C.
+Each similarity term is a weighted mean over its pairs, times the number of ones in T, so that one
+weight suits any n, m and C.
 """
 
 from collections.abc import Callable
@@ -23,10 +23,13 @@ class Objective:
 
     def __init__(self, tags: sparse.csr_array, graph: sparse.csr_array, settings: Settings) -> None:
         count, tag_count = tags.shape
-        self.by_item, self.by_tag = tags, tags.T.tocsr()
+        self.targets = tags
         self.a, self.b = settings.present_weight, settings.absent_weight
         self.gaussian = settings.method == "bcefit"
-        self.gamma = settings.balance * tags.nnz
+        # The zeros of T push all items one way and all tags the other, and the more they
+        # outweigh the ones, the more of the code that would take.
+        zeros = self.b * count * tag_count
+        self.gamma = settings.balance * zeros**2 / (zeros + self.a * tags.nnz or 1)
         if self.gaussian:
             self.similarity = _gaussian(graph, settings.bandwidth)
             mass = self.b * count**2 + (self.a - self.b) * self.similarity.nnz
@@ -47,14 +50,14 @@ class Objective:
         moments = Moments.of(items)
 
         def loss(tags: Floats) -> Term:
-            fit = terms.weighted_pairs(tags, items, moments, self.by_tag, self.a, self.b)
+            fit = terms.weighted_pairs(tags, items, moments, self.targets.T, self.a, self.b)
             return _total(fit, self._among_tags(tags))
 
         return loss
 
     def in_items(self, items: Floats, block: slice, rest: Moments, tags: Floats) -> Loss:
         """Step 2: the terms that depend on `items[block]`. `rest` describes the other items."""
-        moments, targets = Moments.of(tags), self.by_item[block]
+        moments, targets = Moments.of(tags), self.targets[block]
         among_items = self._among_items(items, block, rest)
 
         def loss(rows: Floats) -> Term:
@@ -63,10 +66,11 @@ class Objective:
 
         return loss
 
-    def step_sizes(self, targets: sparse.csr_array) -> Floats:
-        """For each row of T or T', (rows, 1): about the inverse of the tag loss's curvature."""
-        weights = self.a * np.maximum(np.diff(targets.indptr), 1) + self.b * targets.shape[1]
-        return (1 / weights).astype(np.float32)[:, None]
+    def step_sizes(self, axis: int, bits: int) -> Floats:
+        """For each tag (axis 0) or item (axis 1): about the inverse of the tag loss's curvature."""
+        ones = np.maximum(self.targets.sum(axis=axis), 1)
+        weights = self.a * ones + self.b * self.targets.shape[axis]
+        return (8 * bits / weights).astype(np.float32)[:, None]
 
     def _among_tags(self, tags: Floats) -> Term:
         balance = terms.imbalance(tags, None, self.gamma)

@@ -51,29 +51,38 @@ def all_pairs(rows: Floats, others: Moments, weight: float) -> Term:
 
 
 def weighted_pairs(
-    rows: Floats, others: Floats, moments: Moments, targets: sparse.csr_array, a: float, b: float
+    rows: Floats, others: Floats, moments: Moments, targets: sparse.sparray, a: float, b: float
 ) -> Term:
     """sum_ij I_ij (target_ij - s(row_i, other_j))^2, I being `a` where stored and `b` elsewhere.
 
-    `moments` says which of `others` the sum runs over.
+    `moments` says which of `others` the sum runs over. `targets` is CSR or CSC, and is read in its
+    own order, so that the larger side streams through the cache.
     """
     value, gradient = all_pairs(rows, moments, b)
     stored = targets.indptr, targets.indices, targets.data
-    return value + _add_stored_pairs(rows, others, stored, a, b, gradient), gradient
+    by_row = targets.format == "csr"
+    return value + _add_stored_pairs(rows, others, stored, by_row, a, b, gradient), gradient
 
 
 @fast_kernel
 def _add_stored_pairs(
-    rows: Floats, others: Floats, stored: tuple[NDArray, ...], a: float, b: float, gradient: Floats
+    rows: Floats,
+    others: Floats,
+    stored: tuple[NDArray, ...],
+    by_row: bool,
+    a: float,
+    b: float,
+    gradient: Floats,
 ) -> float:
     """The sum of a (target - s)^2 - b s^2 over the stored pairs. Adds to `gradient`."""
-    starts, columns, targets = stored
+    starts, minors, targets = stored
     bits = rows.shape[1]
     real = rows.dtype.type
     value = 0.0
-    for i in range(len(rows)):
-        for entry in range(starts[i], starts[i + 1]):
-            j = np.uint32(columns[entry])
+    for major in range(len(starts) - 1):
+        for entry in range(starts[major], starts[major + 1]):
+            pair = np.uint32(major), np.uint32(minors[entry])
+            i, j = pair if by_row else pair[::-1]
             dot = real(0)
             for bit in range(bits):
                 dot += rows[i, bit] * others[j, bit]

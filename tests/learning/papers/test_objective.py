@@ -21,21 +21,22 @@ def s(left, right):
 def transcription(y, z, t, cosines, settings):
     a, b = settings.present_weight, settings.absent_weight
     fit = (np.where(t == 1, a, b) * (t - s(y, z)) ** 2).sum()
-    penalties = settings.balance * (y.mean(0) @ y.mean(0) + z.mean(0) @ z.mean(0)) / BITS
+    gamma = settings.balance * (b * t.size) ** 2 / (b * t.size + a * t.sum())
+    imbalance = (y.mean(0) @ y.mean(0) + z.mean(0) @ z.mean(0)) / BITS
     if settings.method == "hashtcp":
         distances = (BITS - y @ y.T) / 2
-        penalties += settings.item_similarity * np.average(distances / BITS, weights=cosines)
+        penalties = settings.item_similarity * np.average(distances / BITS, weights=cosines)
     else:
         squared = 2 - 2 * cosines
         sigma_squared = settings.bandwidth * squared[cosines > 0].mean()
         gaussian = np.where(cosines > 0, np.exp(-squared / sigma_squared), 0) + np.eye(len(y))
         errors = (s(y, y) - gaussian) ** 2
-        penalties += settings.item_similarity * np.average(
+        penalties = settings.item_similarity * np.average(
             errors, weights=np.where(gaussian > 0, a, b)
         )
         unit = t / np.maximum(np.linalg.norm(t, axis=0), 1)
         penalties += settings.tag_similarity * ((s(z, z) - unit.T @ unit) ** 2).mean()
-    return fit + t.sum() * penalties
+    return fit + gamma * imbalance + t.sum() * penalties
 
 
 def finite_differences(function, point):

@@ -1,30 +1,39 @@
 """How a server is set up. This module is light: the CLI reads its defaults here."""
+# ruff: noqa: RUF009  (`_option` makes a field)
 
-import ipaddress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tagindex.errors import InvalidInput
+
+
+def _option(default: Any, description: str) -> Any:
+    return field(default=default, metadata={"help": description})
 
 
 @dataclass(frozen=True)
 class ServerOptions:
     folder: Path  # A collection, or a replica of one.
-    host: str = "127.0.0.1"
-    port: int = 50051  # 0 takes a free port, which the log then names.
-    http_port: int | None = None  # None: no JSON and no /metrics.
-    workers: int = 1  # Processes that answer calls.
-    threads: int | None = None  # For each worker. None shares out the cores.
-    read_only: bool = False  # Follows the folder without owning it. A replica always does.
-    token_file: Path | None = None  # Else $TAGINDEX_TOKEN. These tokens may do everything.
-    read_token_file: Path | None = None  # Else $TAGINDEX_READ_TOKEN. These may only read.
-    no_auth: bool = False  # Allows a host other than loopback with no token.
-    tls_cert: Path | None = None  # PEM, for both ports.
-    tls_key: Path | None = None
-    allowed_hosts: tuple[str, ...] = ()  # More names to accept in the HTTP Host header.
-    max_calls: int = 128  # In flight in each worker. More are refused at once.
-    grace: float = 30.0  # Seconds that calls in flight get after SIGTERM.
-    log_calls: bool = False  # Logs every call, and not only those that fail.
+    host: str = _option("127.0.0.1", "The address to listen on. Past loopback it needs a token.")
+    port: int = _option(50051, "The gRPC port. 0 takes a free one, which the log names.")
+    http_port: int | None = _option(None, "Also serve JSON, /health and /metrics on this port.")
+    workers: int = _option(1, "How many processes answer calls.")
+    threads: int | None = _option(None, "Threads for each worker. By default they share the cores.")
+    read_only: bool = _option(False, "Follow the folder without owning it, as a replica does.")
+    token_file: Path | None = _option(
+        None, "Tokens that may do everything, one a line. By default $TAGINDEX_TOKEN."
+    )
+    read_token_file: Path | None = _option(
+        None, "Tokens that may only read, one a line. By default $TAGINDEX_READ_TOKEN."
+    )
+    no_auth: bool = _option(False, "Listen past loopback with no token.")
+    tls_cert: Path | None = _option(None, "A PEM certificate chain, for both ports.")
+    tls_key: Path | None = _option(None, "Its PEM private key.")
+    allowed_hosts: tuple[str, ...] = _option((), "Another name to accept in the HTTP Host header.")
+    max_calls: int = _option(128, "Calls in flight in each worker. More are refused at once.")
+    grace: float = _option(30.0, "Seconds that calls in flight get after SIGTERM.")
+    log_calls: bool = _option(False, "Log every call, not only those that fail.")
 
     def __post_init__(self) -> None:
         for name in ("port", "http_port"):
@@ -39,10 +48,3 @@ class ServerOptions:
             raise InvalidInput(f"grace must be 0 or more, not {self.grace}")
         if (self.tls_cert is None) != (self.tls_key is None):
             raise InvalidInput("TLS needs both --tls-cert and --tls-key")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,0 +1,52 @@
+"""The handlers: blocking functions from a request message to its answer, one for each RPC.
+
+A streaming handler returns an iterator of answers, and has read all its requests by then.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+from tagindex.collection import Collection
+
+from tagindex.client.connection import Connection
+from tagindex.errors import WrongState
+from tagindex.wire.methods import METHODS, Method
+from tagindex_server.metrics import Metrics
+from tagindex_server.services.items import ItemService
+from tagindex_server.services.jobs import Jobs
+from tagindex_server.services.models import ModelService
+from tagindex_server.services.tags import TagService
+
+Handler = Callable[[Any], Any]
+
+
+def make_handlers(
+    collection: Collection, jobs: Jobs, metrics: Metrics, owner: Connection | None
+) -> dict[str, Handler]:
+    """With `owner`, this process only reads, and passes writes and jobs on to the one that writes."""
+    services = {
+        "tagindex.v1.TagService": TagService(collection, metrics),
+        "tagindex.v1.ItemService": ItemService(collection),
+        "tagindex.v1.ModelService": ModelService(collection, jobs),
+    }
+
+    def handler(method: Method) -> Handler:
+        if owner and method.takes_stream:
+            return lambda requests: owner.stream(method.name, lambda: iter(requests))
+        if owner and (method.writes or is_control(method)):
+            return partial(owner.call, method.name)
+        if method.writes and collection.read_only:
+            return refuse_write
+        return getattr(services[method.service], re.sub(r"\B([A-Z])", r"_\1", method.name).lower())
+
+    return {name: handler(method) for name, method in METHODS.items()}
+
+
+def is_control(method: Method) -> bool:
+    return method.service == "tagindex.v1.ModelService"
+
+
+def refuse_write(request: Any) -> NoReturn:
+    raise WrongState("this server is read-only: send writes to the one that owns the collection")

@@ -1,4 +1,4 @@
-"""The HTTP face: every RPC as a POST of JSON, with streams as JSON Lines. Also health and metrics."""
+"""The HTTP face: each RPC as a POST of JSON or JSON Lines, with health and metrics."""
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -116,7 +116,8 @@ async def _start_stream(request: web.BaseRequest) -> web.StreamResponse:
 
 
 async def _whole_body(request: web.BaseRequest) -> bytes:
-    chunks, size = [], 0
+    chunks: list[bytes] = []
+    size = 0
     while max(size, request.content_length or 0) <= limits.MESSAGE_BYTES:
         if not (chunk := await request.content.readany()):
             return b"".join(chunks)

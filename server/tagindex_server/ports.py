@@ -1,10 +1,9 @@
 """Listening sockets. Workers share a port on purpose; a second server must never join them."""
 
 import os
-import shutil
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tagindex.errors import InvalidInput
@@ -44,4 +43,6 @@ def owner_folder(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        shutil.rmtree(private, ignore_errors=True)
+        with suppress(OSError):
+            (private / "socket").unlink(missing_ok=True)
+            private.rmdir()

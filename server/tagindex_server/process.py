@@ -77,7 +77,7 @@ class _Process:
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._stop.set)
         if self._plan.worker:
-            loop.add_reader(0, lambda: (loop.remove_reader(0), self._stop.set()))
+            loop.add_reader(0, self._on_input_closed)
             await asyncio.to_thread(self._warm)  # The other workers take its share until then.
         async with AsyncExitStack() as stack:
             stack.enter_context(closing(self._dispatcher))
@@ -98,6 +98,10 @@ class _Process:
                     *([workers.stop()] if workers else []),
                 )
         log("stopped")
+
+    def _on_input_closed(self) -> None:
+        asyncio.get_running_loop().remove_reader(0)
+        self._stop.set()
 
     async def _listen_as_owner(self, stack: AsyncExitStack) -> None:
         options = self._options

@@ -25,7 +25,7 @@ Handler = Callable[[Any], Any]
 def make_handlers(
     collection: Collection, jobs: Jobs, metrics: Metrics, owner: Connection | None
 ) -> dict[str, Handler]:
-    """With `owner`, this process only reads, and passes writes and jobs on to the one that writes."""
+    """Writes and jobs are passed on to `owner`, if that is another process."""
     services = {
         "tagindex.v1.TagService": TagService(collection, metrics),
         "tagindex.v1.ItemService": ItemService(collection),

@@ -52,7 +52,7 @@ class ItemService:
 
     def get(self, request: pb.GetRequest) -> pb.GetResponse:
         check_batch(len(request.ids))
-        sizes = []
+        sizes: list[int] = []
 
         def check(parts: list[tuple[Items, Stored]]) -> None:
             sizes[len(parts) - 1 :] = [content_sizes(parts[-1][0].content).sum()]

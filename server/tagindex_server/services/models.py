@@ -8,6 +8,8 @@ from tagindex.v1 import model_service_pb2 as pb
 from tagindex.wire.records import description_message, read_settings, version_message
 from tagindex_server.services.jobs import Jobs
 
+_LONGEST_WAIT = 60
+
 
 class ModelService:
     def __init__(self, collection: Collection, jobs: Jobs) -> None:
@@ -32,7 +34,7 @@ class ModelService:
 
     def get_job(self, request: pb.GetJobRequest) -> pb.GetJobResponse:
         job = self._jobs.find(request.id)
-        job.wait(request.wait_seconds)
+        job.wait(min(request.wait_seconds, _LONGEST_WAIT))
         return pb.GetJobResponse(job=job.message())
 
     def cancel_job(self, request: pb.CancelJobRequest) -> pb.CancelJobResponse:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tagindex.errors import InvalidInput
 from tagindex.items import Kind
@@ -41,6 +42,7 @@ class Columns:
         return [name for name in (self.id, *self.content, self.tags) if name is not None]
 
 
+@lru_cache(1_024)
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", name).casefold()) or name
@@ -125,6 +127,7 @@ def _one(
 ) -> str | None:
     groups = [_named(names, flagged)] if flagged else []
     for wanted in () if flagged else usual:
+        groups.append([name for name in names if name.lower() in wanted])
         groups.append([name for name in names if plain(name) in wanted])
     matches = next(filter(None, groups), [])
     if len(matches) > 1:

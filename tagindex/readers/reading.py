@@ -1,5 +1,6 @@
 """From the chunks of any format to checked items, with each bad row named or set aside."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -78,11 +79,9 @@ class _FileReading:
             raise source.fault("--tags-file goes only with a .npy or .npz matrix")
         module = import_module(f"tagindex.readers.formats.{_MODULES[name]}")
         items_before, rejected_before = summary.items, summary.rejected
-        for chunk in getattr(module, f"read_{name}")(source):
-            for rows in blocks(len(chunk.numbers), CHUNK_ROWS):
-                if parts := list(self._good_parts(chunk, rows.start, rows.stop)):
-                    yield self._finished(parts[0] if len(parts) == 1 else Items.join(parts))
-                self.rejects.flush()
+        batches = self._batches(getattr(module, f"read_{name}")(source))
+        while batch := _next_without_gc(batches):
+            yield batch
         source.understood["items"] = summary.items - items_before
         if summary.items == items_before:
             if summary.rejected > rejected_before:
@@ -90,6 +89,14 @@ class _FileReading:
             source.notice("empty", "holds no items")
         if not self.ignore_tags:
             self.tags.report()
+
+    def _batches(self, chunks: Iterator[Chunk]) -> Iterator[Items]:
+        for chunk in chunks:
+            for rows in blocks(len(chunk.numbers), CHUNK_ROWS):
+                parts = list(self._good_parts(chunk, rows.start, rows.stop))
+                self.rejects.flush()
+                if parts:
+                    yield self._finished(parts[0] if len(parts) == 1 else Items.join(parts))
 
     def _good_parts(self, chunk: Chunk, start: int, stop: int) -> Iterator[Items]:
         """Parses the rows at once, or, if one is bad, each half in turn."""
@@ -144,6 +151,17 @@ class _FileReading:
             self.summary.count_repeats(items.ids)
         self.summary.count(items)
         return items
+
+
+def _next_without_gc(batches: Iterator[Items]) -> Items | None:
+    """Parsing makes many containers and no cycles, so the collector would only slow it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        return next(batches, None)
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class _Rejects:

@@ -52,7 +52,7 @@ def derived_ids(content: Content, tags: list[list[str] | None], seen: Tally) -> 
 
 def _row_bytes(content: Content) -> list[bytes]:
     if isinstance(content, list):
-        return [unicodedata.normalize("NFC", text.strip()).encode() for text in content]
+        return [unicodedata.normalize("NFKC", text.strip()).encode() for text in content]
     if isinstance(content, np.ndarray):
         return [row.tobytes() for row in content.astype("<f4", copy=False)]
     pairs = np.empty(content.nnz, [("index", "<i4"), ("value", "<f4")])

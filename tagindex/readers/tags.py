@@ -4,12 +4,12 @@ import ast
 import json
 import re
 import warnings
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 from tagindex import limits
 from tagindex.errors import InvalidInput
-from tagindex.items import clean_tag_lists
+from tagindex.items import clean_tag, clean_tag_lists
 from tagindex.readers.cells import as_name
 from tagindex.readers.source import Source, Unclear, unreadable
 
@@ -33,6 +33,8 @@ class TagReader:
         given = source.options.tag_separator
         self.separator = given and _SPELLED.get(given, given)
         self.names = _read_names(source) if source.options.tag_names else None
+        self.clean: set[str] = set()
+        self.form = ""
         self.given = 0  # Rows that have a place for tags.
         self.single = self.spaced = 0  # Cells with no separator, and those of them with spaces.
 
@@ -40,6 +42,11 @@ class TagReader:
         self.given += len(values) - values.count(None)
         if not set(map(type, values)) <= {list, type(None)}:
             values = [self._listed(value) for value in values]
+        if self.names is None and self._are_clean(values):
+            return [
+                tags if not tags or len(set(tags)) == len(tags) else list(dict.fromkeys(tags))
+                for tags in values
+            ]
         if not set(map(type, chain.from_iterable(filter(None, values)))) <= {str}:
             values = [tags and _as_names(tags) for tags in values]
         if self.names is not None:
@@ -58,6 +65,19 @@ class TagReader:
             flag = "--tags-file" if matrix else "--tags-column"
             self.source.notice("untagged", f"no tags were found; if it has some, pass {flag}")
 
+    def _are_clean(self, values: list[Any]) -> bool:
+        """Checks each distinct tag of the file once, not each use of it."""
+        lists = list(filter(None, values))
+        if max(map(len, lists), default=0) > limits.TAGS_PER_ITEM:
+            return False
+        try:
+            new = set(filterfalse(self.clean.__contains__, chain.from_iterable(lists)))
+        except TypeError:
+            return False
+        clean = [tag for tag in new if type(tag) is str and tag and clean_tag(tag) == tag]
+        self.clean.update(clean)
+        return len(clean) == len(new)
+
     def _listed(self, value: Any) -> list[Any] | None:
         if isinstance(value, str):
             return self._split(value.strip())
@@ -68,12 +88,17 @@ class TagReader:
         return None if value != value else [value]  # NaN is how pandas marks a missing value.
 
     def _split(self, cell: str) -> list[Any]:
-        if not cell:
+        if not cell or cell == "\\N":  # How databases dump a missing value.
             return []
         given = self.source.options.tag_separator
-        if cell[0] in "[{(<" and (tags := _printed_list(cell, loose=not given)) is not None:
+        if cell[0] in "[{(" and (tags := _printed_list(cell, loose=not given)) is not None:
+            if tags and not given and not re.search("['\"]", cell):
+                self._check_form("in brackets", cell)
             return tags
-        if not given:
+        if given == "><":
+            cell = cell.removeprefix("<").removesuffix(">")
+        elif not given:
+            self._check_form("bare", cell)
             for separator in _SEPARATORS:
                 if separator in cell and separator != self.separator:
                     self._adopt(separator, cell)
@@ -82,6 +107,17 @@ class TagReader:
         self.single += 1
         self.spaced += " " in cell
         return [cell]
+
+    def _check_form(self, form: str, cell: str) -> None:
+        """`[draft]` is a list of one tag only in a file whose other cells are lists too."""
+        self.form = self.form or form
+        if form != self.form:
+            raise Unclear(
+                f"the tags {cell[:60]!r} are {form}, but earlier ones are {self.form}; "
+                "if the brackets are part of the tags, pass --tag-separator"
+            )
+        if cell[0] == "<" and _ANGLED.fullmatch(cell):
+            raise Unclear(f"if {cell[:60]!r} is several tags, pass --tag-separator '><'")
 
     def _adopt(self, separator: str, cell: str) -> None:
         if self.separator:
@@ -100,7 +136,7 @@ def _printed_list(cell: str, loose: bool) -> list[Any] | None:
     """The tags of a cell that holds a list. `loose` allows one with no quotes in it."""
     if len(cell) > limits.TAGS_PER_ITEM and cell.count(",") > 10 * limits.TAGS_PER_ITEM:
         raise InvalidInput(f"tags are more than the limit of {limits.TAGS_PER_ITEM:,}")
-    quoted = cell[1:].lstrip().startswith(("'", '"')) and cell[0] != "<"
+    quoted = cell[1:].lstrip().startswith(("'", '"'))
     if cell[0] == "[" and "'" not in cell[:2]:
         try:
             return json.loads(cell, parse_float=str, parse_constant=str)
@@ -116,7 +152,7 @@ def _printed_list(cell: str, loose: bool) -> list[Any] | None:
         return [_unquoted(text) or bare for text, bare in elements if bare.strip() != missing]
     if quoted and cell[0] != "(":
         raise InvalidInput(f"the tags {cell[:60]!r} start as a list but are not a list of strings")
-    return cell[1:-1].split("><") if loose and _ANGLED.fullmatch(cell) else None
+    return None
 
 
 def _unquoted(text: str) -> str:

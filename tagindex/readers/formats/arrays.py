@@ -1,5 +1,6 @@
 """The rows of a .npy or .npz file, a block at a time. No size that a header claims is allocated."""
 
+import io
 import math
 from collections.abc import Iterator
 from tokenize import TokenError
@@ -15,6 +16,7 @@ from tagindex import limits
 from tagindex.readers.rows import CHUNK_ROWS
 from tagindex.readers.source import FileFault, Source
 
+_HEADER_BYTES = 1 << 14
 _BLOCK_NUMBERS = 1 << 20
 _WHOLE_BYTES = 1 << 28  # Matrices that are not stored by row are read whole, up to this size.
 
@@ -24,9 +26,11 @@ class _Array:
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream = stream
-        first_version = npy.read_magic(stream) == (1, 0)
+        head = io.BytesIO(stream.read(_HEADER_BYTES))
+        first_version = npy.read_magic(head) == (1, 0)
         read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-        self.shape, self.by_column, self.dtype = read_header(stream)
+        self.shape, self.by_column, self.dtype = read_header(head)
+        stream.seek(head.tell())
         if self.dtype.kind not in "biuf" or min(self.shape, default=0) < 0:
             raise ValueError(f"it must hold numbers, not {self.dtype.name}")
 

@@ -17,9 +17,7 @@ from tagindex.readers.rows import Chunk, Parsed, line_chunks, longest_line
 from tagindex.readers.source import LONG_ROW, Source, unreadable
 
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {limits.NESTING:,} levels"
-# No item within the limits has more commas, and a row with more would take gigabytes to parse.
-_MOST_COMMAS = limits.TEXT_CHARACTERS + limits.TAGS_PER_ITEM
-_TOO_MANY = f"the row has more than the limit of {_MOST_COMMAS:,} values"
+_TOO_MANY = f"the row has more than the limit of {limits.ROW_VALUES:,} values"
 _BETWEEN = re.compile(r"[\s,]*")
 _REMEMBERED_FIELDS = 1_000
 
@@ -46,8 +44,7 @@ class _Records:
         self.columns_of = lru_cache(256)(self._find_columns)
 
     def parse(self, lines: list[bytes]) -> Parsed:
-        crowded = longest_line(lines) > _MOST_COMMAS
-        if crowded and any(line.count(b",") > _MOST_COMMAS for line in lines):
+        if longest_line(lines) > limits.ROW_VALUES and any(map(_crowded, lines)):
             raise InvalidInput(_TOO_MANY)
         try:
             return self._parsed(list(map(orjson.loads, lines)))
@@ -94,6 +91,11 @@ class _Records:
         return columns
 
 
+def _crowded(row: bytes) -> bool:
+    """Whether the row has so many values that parsing it could take gigabytes."""
+    return sum(map(row.count, b",[{")) > limits.ROW_VALUES
+
+
 def _load_as_python_does(line: bytes) -> Any:
     """Slower than orjson, but it reads what `json.dumps` writes: NaN, and long whole numbers."""
     try:
@@ -113,12 +115,12 @@ def _values(source: Source) -> Iterator[tuple[list[int], list[bytes]]]:
     pieces = codecs.iterdecode(source.blocks(), "utf-8", "surrogateescape")
     text, line, in_array, ended = "", 1, False, False
     while not ended:
-        size = len(text)
-        while not ended and len(text) <= min(2 * size, limits.ROW_BYTES):  # A long value doubles.
+        size = len(text)  # Of a value that has not ended yet. It is read on to twice that.
+        if size > limits.ROW_VALUES and _crowded(text.encode(errors="replace")):
+            raise source.fault(_TOO_MANY, line)
+        while not ended and len(text) <= min(2 * size, size + limits.ROW_VALUES, limits.ROW_BYTES):
             piece = next(pieces, None)
             text, ended = text + (piece or ""), piece is None
-        if text.count(",") > _MOST_COMMAS + (len(text) - size) // 2 * (size < _MOST_COMMAS):
-            raise source.fault(_TOO_MANY, line)
         numbers, values, done = [], [], 0
         while (start := _BETWEEN.match(text, done).end()) < len(text):  # type: ignore[union-attr]
             line += text.count("\n", done, start)

@@ -9,6 +9,7 @@ from tagindex.readers.rows import Chunk, Parsed, line_chunks, longest_line
 from tagindex.readers.source import Source
 
 _LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)\s*")
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 _URI = re.compile(r"[^\s<>]+")
 
 
@@ -24,20 +25,28 @@ def read_annif(source: Source) -> Iterator[Chunk]:
 
 def _parse_fasttext(lines: list[bytes]) -> Parsed:
     pieces = [_LABEL.split(line, limits.TAGS_PER_ITEM + 1) for line in _decoded(lines)]
+    if max(map(len, pieces)) > 2 * limits.TAGS_PER_ITEM + 1:
+        raise InvalidInput(f"tags are more than the limit of {limits.TAGS_PER_ITEM:,}")
     texts = ["".join(own[::2]).strip() for own in pieces]
     return Parsed(None, texts, lambda: [own[1::2] for own in pieces])
 
 
 def _parse_annif(lines: list[bytes]) -> Parsed:
-    rows = [line.rstrip().partition("\t") for line in _decoded(lines)]
+    rows = [line.split("\t", 2) for line in _decoded(lines)]
+    return Parsed(None, [_unquoted(row[0]) for row in rows], lambda: list(map(_subjects, rows)))
 
-    def tags() -> list[list[str]]:
-        cells = [cell for _, _, cell in rows]
-        if any(cell and not cell.lstrip().startswith(("<", "http")) for cell in cells):
-            raise InvalidInput("expected the text, a tab, and subjects as <URI> <URI>")
-        return [_URI.findall(cell[: limits.TEXT_CHARACTERS]) for cell in cells]
 
-    return Parsed(None, [text.strip() for text, _, _ in rows], tags)
+def _subjects(row: list[str]) -> list[str]:
+    cell = _unquoted(row[1]) if len(row) > 1 else None
+    if cell is None or (cell and not cell.startswith(("<", "http"))):
+        raise InvalidInput("expected the text, a tab, and subjects as <URI> <URI>")
+    return _URI.findall(cell[: limits.TEXT_CHARACTERS])
+
+
+def _unquoted(cell: str) -> str:
+    """Annif's files have no quoting, but a spreadsheet that saves one adds it."""
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
 def _decoded(lines: list[bytes]) -> list[str]:

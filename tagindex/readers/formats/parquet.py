@@ -26,13 +26,16 @@ _CHUNK_BYTES = 1 << 23
 
 def parquet_files(folder: Path) -> list[Path]:
     """A folder's parts in order of name, without the `_SUCCESS` and `.crc` files of writers."""
-    files = [
+    if (folder / "_delta_log").exists():
+        raise InvalidInput(f"{folder}: a Delta table keeps deleted rows; export it as Parquet")
+    visible = [
         path
         for path in sorted(folder.rglob("*"))
         if path.is_file()
-        and path.suffix.lower() in (".parquet", ".pq", ".parq", "")
         and not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
     ]
+    files = [path for path in visible if path.suffix.lower() in (".parquet", ".pq", ".parq")]
+    files = files or [path for path in visible if not path.suffix]  # As Hive names them.
     if not files:
         raise InvalidInput(f"{folder}: the folder holds no Parquet files")
     return files
@@ -45,6 +48,8 @@ def read_parquet(source: Source) -> Iterator[Chunk]:
         with part.open(seekable=True) as stream:
             try:
                 yield from _chunks(part, stream)
+            except MemoryError:
+                raise part.fault("its rows unpack to more than the memory there is") from None
             except pa.ArrowException as error:
                 reason = str(error).strip().partition("\n")[0]
                 raise part.fault(f"cannot be read as Parquet: {reason}") from None

@@ -20,7 +20,7 @@ def main() -> NoReturn:
 
 def run(words: Sequence[str]) -> int:
     """Runs one command and returns its exit status. A failure is one line on standard error."""
-    log, warnings = logging.getLogger("tagindex"), _Warnings(logging.WARNING)
+    log, warnings = logging.getLogger("tagindex.exporters"), _Warnings(logging.WARNING)
     log.addHandler(warnings)
     try:
         args = build_parser().parse_command(words)

@@ -78,8 +78,7 @@ def add_fields(parser: Parser, title: str, options: type, skip: Collection[str] 
             flag.pop("metavar", None)
         if field.default is False and flag["action"] is argparse.BooleanOptionalAction:
             flag["action"] = "store_true"
-        name = flag.pop("flag", f"--{field.name.replace('_', '-')}")
-        group.add_argument(name, dest=field.name, **flag)
+        group.add_argument(f"--{field.name.replace('_', '-')}", dest=field.name, **flag)
 
 
 def given_fields(args: argparse.Namespace, options: type) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def evaluate(args: Namespace) -> None:
 
     # Reads the folder itself, even beside a server, to see which items were trained on.
     with Collection(args.folder, mode="read") as collection, report_file(args) as report:
-        trained = None if Collection.is_replica(args.folder) else collection.trained_items()
+        trained = collection.trained_items()
         result = evaluation.evaluate(collection.tagger, given_items(args), trained=trained)
         if report:
             report.write(result.html().encode())

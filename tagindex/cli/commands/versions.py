@@ -73,7 +73,7 @@ def job(args: Namespace) -> None:
         raise NotFound(f"no server owns {args.folder}; Ctrl-C stops a command's own job")
     with server:
         found = server.cancel_job() if args.cancel else server.job()
-    Output(args).details(found)
+    Output(args).details(found._asdict())
 
 
 def backup(args: Namespace) -> None:

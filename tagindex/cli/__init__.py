@@ -14,6 +14,8 @@ from tagindex.errors import TagindexError
 
 
 def main() -> NoReturn:
+    # Arrow's own allocator reserves a gigabyte of address space, which `ulimit -v` counts.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     signal.signal(signal.SIGTERM, _interrupt)
     sys.exit(run(sys.argv[1:]))
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def register(parser: Parser) -> None:
     command = parser.command("predict", predict, computes=True)
     add_files(command, required=False, texts=True)
-    _add_ranking(command)
+    add_ranking(command)
 
     command = parser.command("complete", complete, computes=True)
     add_files(command, required=False, texts=True)
@@ -26,7 +26,7 @@ def register(parser: Parser) -> None:
     command.add_argument(
         "--tag", action="append", type=text, help="A tag that each --text has already. Repeats."
     )
-    _add_ranking(command)
+    add_ranking(command)
 
     command = parser.command("lookup", lookup, computes=True)
     add_files(command, required=False, texts=True)
@@ -52,7 +52,7 @@ def predict(args: Namespace) -> None:
     """
     require_one(args, FILE=args.files, text=args.text)
     with reading(args.folder) as api:
-        output, options = Output(args), _ranking(args, api)
+        output, options = Output(args), ranking(args, api)
         for items in given_items(args, ignore_tags=True):
             output.results(items.ids, api.predict(items.content, **options))
 
@@ -66,7 +66,7 @@ def complete(args: Namespace) -> None:
     if args.tag and not args.text:
         args.parser.error("--tag goes with --text")
     with reading(args.folder) as api:
-        output, options = Output(args), _ranking(args, api)
+        output, options = Output(args), ranking(args, api)
         if args.id:
             return output.results(args.id, api.complete_stored(args.id, **options))
         for items in given_items(args):
@@ -119,7 +119,7 @@ def _add_stored_ids(command: Parser) -> None:
     )
 
 
-def _add_ranking(command: Parser) -> None:
+def add_ranking(command: Parser) -> None:
     group = command.add_argument_group(
         "ranking", "With neither --top-k nor --min-score, the model's own threshold is the cut."
     )
@@ -129,7 +129,7 @@ def _add_ranking(command: Parser) -> None:
     add_filter(command)
 
 
-def _ranking(args: Namespace, api: "TagApi") -> Ranking:
+def ranking(args: Namespace, api: "TagApi") -> Ranking:
     cut: Ranking = {"top_k": args.top_k, "min_score": args.min_score}
     return {**cut, "hamming_only": args.hamming_only, **tag_filter(args, api)}
 

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tagindex.collection import Collection as Collection
     from tagindex.errors import TagindexError as TagindexError
     from tagindex.items import Items as Items
     from tagindex.learning import train as train
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 # Public names load on first use, so that `tagindex --help` imports nothing heavy.
 _HOMES = {
+    "Collection": "tagindex.collection",
     "Items": "tagindex.items",
     "Settings": "tagindex.settings",
     "Tagger": "tagindex.tagger",

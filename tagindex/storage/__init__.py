@@ -1,0 +1,1 @@
+"""What a collection keeps on disk: the SQLite store and the version folders."""

@@ -1,0 +1,202 @@
+"""The connections to the store: any number that read, and one in one process that writes."""
+
+import fcntl
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tagindex.errors import Busy, Cancelled, Damaged, NotFound, WrongState
+from tagindex.storage.failures import storage_errors
+from tagindex.storage.schema import FORMAT, TABLES, State, Transaction
+
+STORE = "items.sqlite"
+
+Result = TypeVar("Result")
+_Write = tuple[Callable[[Transaction], Any], Future]
+
+_WRITER_SETTINGS = """
+PRAGMA page_size = 16384;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA secure_delete = FAST;
+PRAGMA cache_size = -65536;
+PRAGMA journal_size_limit = 67108864;
+"""
+
+
+class Database:
+    """Thread-safe. Readers see every commit made before they began, and never wait for one."""
+
+    def __init__(self, folder: Path, *, write: bool = False, create: bool = False) -> None:
+        self.path = folder / STORE
+        self._idle: list[sqlite3.Connection] = []
+        self._closed = False
+        self._writer: sqlite3.Connection | None = None
+        self._lock = threading.Lock()
+        self._waiting: deque[_Write] = deque()
+        self._committed: State | None = None
+        with storage_errors(self.path), ExitStack() as opened:
+            if not create and not self.path.is_file():
+                raise self._not_found()
+            if write:
+                folder.mkdir(parents=True, exist_ok=True)
+                opened.enter_context(_only_writer(folder))
+            first = opened.enter_context(closing(self._connect("rwc" if write else "ro")))
+            is_new = self._format(first) == 0
+            if is_new and not create:
+                raise self._not_found()
+            if write:
+                self._writer = first
+                first.executescript(_WRITER_SETTINGS)
+            if is_new:
+                first.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {FORMAT};")
+                State().save(first)
+                first.commit()
+            self._opened = opened.pop_all()
+
+    def state(self) -> State:
+        """The last committed state, which the caller must not change."""
+        if committed := self._committed:
+            return committed
+        connection = self._borrow()
+        try:
+            return State.read(connection)
+        except sqlite3.Error:
+            with storage_errors(self.path):
+                raise
+        finally:
+            self._give_back(connection)
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """A snapshot. Keep it short: the write-ahead log grows for as long as it is open."""
+        connection = self._borrow()
+        try:
+            with storage_errors(self.path):
+                connection.execute("BEGIN")
+                yield Transaction(connection)
+        finally:
+            connection.rollback()
+            self._give_back(connection)
+
+    def write(self, change: Callable[[Transaction], Result]) -> Result:
+        """Runs `change` whole or not at all, and returns once it is durable.
+
+        Changes that wait share one commit. If one of them fails, each is run again alone, so a
+        change must have no effect outside its transaction.
+        """
+        outcome: Future[Result] = Future()
+        self._waiting.append((change, outcome))
+        with self._lock:
+            if not outcome.done():
+                self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
+        return outcome.result()
+
+    @contextmanager
+    def attached(self, path: Path, name: str) -> Iterator[None]:
+        """Lets writes read from a finished database."""
+        with self._lock, storage_errors(path):
+            self._writing().execute(f"ATTACH ? AS {name}", [f"{path.as_uri()}?immutable=1"])
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._writing().execute(f"DETACH {name}")
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed, self._committed = True, None
+            self._close_idle()
+            self._opened.close()
+
+    def _commit(self, group: list[_Write]) -> None:
+        try:
+            results = self._transact([change for change, _ in group])
+            for (_, outcome), result in zip(group, results, strict=True):
+                outcome.set_result(result)
+        except Exception as error:
+            if len(group) == 1:
+                group[0][1].set_exception(error)
+            else:
+                for write in group:
+                    self._commit([write])
+        finally:
+            for _, outcome in group:
+                if not outcome.done():
+                    outcome.set_exception(Cancelled("the write was interrupted: repeat it"))
+
+    def _transact(self, changes: list[Callable[[Transaction], Any]]) -> list[Any]:
+        connection = self._writing()
+        with storage_errors(self.path), connection:
+            connection.execute("BEGIN")
+            transaction = Transaction(connection)
+            results = [change(transaction) for change in changes]
+            transaction.state.save(connection)
+            self._committed = None  # During the commit only the file knows.
+        self._committed = transaction.state
+        return results
+
+    def _writing(self) -> sqlite3.Connection:
+        self._check_open()
+        assert self._writer
+        return self._writer
+
+    def _borrow(self) -> sqlite3.Connection:
+        self._check_open()
+        try:
+            return self._idle.pop()
+        except IndexError:
+            with storage_errors(self.path):
+                return self._connect("ro")
+
+    def _give_back(self, connection: sqlite3.Connection) -> None:
+        self._idle.append(connection)
+        if self._closed:
+            self._close_idle()
+
+    def _close_idle(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.close()
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        address = f"{self.path.as_uri()}?mode={mode}"
+        return sqlite3.connect(
+            address, uri=True, isolation_level=None, check_same_thread=False, timeout=60
+        )
+
+    def _format(self, connection: sqlite3.Connection) -> int:
+        found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        if found > FORMAT:
+            raise Damaged(
+                f"{self.path} is in store format {found}, and this tagindex reads up to "
+                f"format {FORMAT}: upgrade tagindex"
+            )
+        return found
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise WrongState(f"{self.path.parent} was closed: open it again")
+
+    def _not_found(self) -> NotFound:
+        return NotFound(f"{self.path.parent} is not a collection: train or ingest to create one")
+
+
+@contextmanager
+def _only_writer(folder: Path) -> Iterator[None]:
+    """The system frees this lock when the process ends, however it ends."""
+    with (folder / "lock").open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Busy(
+                f"another writer has {folder} open: wait for it to end, "
+                "or serve the collection so that writers share it"
+            ) from None
+        yield

@@ -112,7 +112,7 @@ def feedback(args: Namespace) -> None:
 
 def _content(items: "Items", row: int) -> dict[str, Any]:
     """One item's content as JSON Lines input has it."""
-    content = items.content
+    content: Any = items.content
     if isinstance(content, list):
         return {"text": content[row]}
     if not hasattr(content, "indptr"):

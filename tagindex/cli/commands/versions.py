@@ -34,7 +34,11 @@ def info(args: Namespace) -> None:
     """Describe the collection and its active version."""
     with reading(args.folder) as api:
         found = api.describe()
-    record = {"kind": found.kind, "dimensions": found.dimensions, "items": found.items}
+    record: dict[str, object] = {
+        "kind": found.kind,
+        "dimensions": found.dimensions,
+        "items": found.items,
+    }
     for name in ("version", "tags", "threshold", "radius"):
         record[name] = found.active and getattr(found.active, name)
     for name in ("method", "bits"):

@@ -7,7 +7,7 @@ from tagindex.items import ContentLike, as_content, row_count
 from tagindex.model import Model
 
 
-def fit_tag(model: Model, examples: ContentLike) -> bytes:
+def fit_tag(model: Model, examples: ContentLike, others: ContentLike = ()) -> bytes:
     """What a tagger needs of the tag under this model. It holds no word of the examples."""
     examples = as_content(examples)
     if row_count(examples):

@@ -42,7 +42,7 @@ class Settings:
         default=0.05, metadata={"help": "Papers: how strongly similar items share a code (alpha)."}
     )
     tag_similarity: float = field(
-        default=0.25,
+        default=0.15,
         metadata={"help": "bcefit: how strongly tags used together share a code (beta)."},
     )
     balance: float = field(

@@ -29,7 +29,7 @@ class Objective:
         # The zeros of T push all items one way and all tags the other, and the more they
         # outweigh the ones, the more of the code that would take.
         zeros = self.b * count * tag_count
-        self.gamma = settings.balance * zeros**2 / (zeros + self.a * tags.nnz or 1)
+        self.gamma = settings.balance * zeros**2 / (zeros + 3 * self.a * tags.nnz or 1)
         if self.gaussian:
             self.similarity = _gaussian(graph, settings.bandwidth)
             mass = self.b * count**2 + (self.a - self.b) * self.similarity.nnz

@@ -21,7 +21,7 @@ def s(left, right):
 def transcription(y, z, t, cosines, settings):
     a, b = settings.present_weight, settings.absent_weight
     fit = (np.where(t == 1, a, b) * (t - s(y, z)) ** 2).sum()
-    gamma = settings.balance * (b * t.size) ** 2 / (b * t.size + a * t.sum())
+    gamma = settings.balance * (b * t.size) ** 2 / (b * t.size + 3 * a * t.sum())
     imbalance = (y.mean(0) @ y.mean(0) + z.mean(0) @ z.mean(0)) / BITS
     if settings.method == "hashtcp":
         distances = (BITS - y @ y.T) / 2

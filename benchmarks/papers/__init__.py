@@ -1,0 +1,1 @@
+"""The experiments of the HashTCP and BCE-FIT papers, on public data."""

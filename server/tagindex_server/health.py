@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import grpc
-from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthListRequest, HealthListResponse
 from grpc_health.v1.health_pb2 import HealthCheckResponse as Response
 
 from tagindex.wire.methods import SERVICES
@@ -27,6 +27,10 @@ class Health:
         if (status := self.status(request.service)) == Response.SERVICE_UNKNOWN:
             await context.abort(grpc.StatusCode.NOT_FOUND, "there is no such service")
         return Response(status=status)
+
+    async def List(self, request: HealthListRequest, context: Any) -> HealthListResponse:
+        statuses = {name: Response(status=self.status(name)) for name in ("", *SERVICES)}
+        return HealthListResponse(statuses=statuses)
 
     async def Watch(self, request: HealthCheckRequest, context: Any) -> AsyncIterator[Response]:
         """Ends when the server stops, which the stock servicer's watch would delay."""

@@ -8,7 +8,7 @@ from tagindex.evaluation.markup import Markup, element
 Point = tuple[float, float]
 
 _WIDTH, _HEIGHT = 480, 300
-_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 464, 34, 254
+_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 458, 34, 254
 
 
 def line_chart(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagindex.api import TagApi
-from tagindex.errors import NotFound
+from tagindex.errors import NotFound, WrongState
 from tagindex.evaluation.pairs import Pairs
 from tagindex.items import Items
 
@@ -52,6 +52,9 @@ def stored_examples(tag: str, api: TagApi) -> list[Example]:
     try:
         ids = [neighbour.id for neighbour in api.search(tag=tag, top_k=2 * _PER_VERDICT).items]
         items = captions(api.get(ids)[0]) if ids else []
-    except NotFound:  # The active version lacks the tag, or an item was deleted just now.
+    except (NotFound, WrongState):  # The tag is blocked or not in the active version.
         return []
-    return [Example("has it" if tag in item.tags else "lacks it", item) for item in items]
+    return [
+        Example("nearest, has it" if tag in item.tags else "nearest, lacks it", item)
+        for item in items
+    ]

@@ -129,7 +129,7 @@ def _metrics(figures: Figures) -> Markup:
 def _tags(title: str, rows: list[Figures], examples: dict[str, list[Example]]) -> Markup:
     def entry(place: int, row: Figures) -> Markup:
         facts = (
-            f"{row['true']:,} test items, {row['training_items']:,} training items. "
+            f"Items: {row['true']:,} in the test, {row['training_items']:,} in training. "
             + (f"Precision {percent(row['precision'])}%" if row["assigned"] else "Never assigned")
             + f", recall {percent(row['recall'])}%."
         )

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import tagindex
 from tagindex.collection import Collection
@@ -135,3 +137,24 @@ def test_a_collection_is_judged_like_its_tagger(tmp_path, train_items, held_out)
         assert leaked.as_json()["trained_on"] == leaked.as_json()["items"] > 590
         assert "item-" not in validation.html()
         assert "item-" in validation.with_stored_examples(collection).html()
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.tuples(st.text("ab ", max_size=5), st.lists(st.sampled_from(["t1", "t2", "t3", "?"]))),
+        min_size=1,
+        max_size=6,
+    ),
+    st.sets(st.sampled_from([f"t{tag}" for tag in range(16)])).map(frozenset),
+    st.booleans(),
+)
+def test_odd_items_and_edits_still_give_a_report(tagger, rows, blocked, block_the_rest):
+    blocked = frozenset(tagger.names) - blocked if block_the_rest else blocked
+    texts = [text.replace("a", "word7") for text, _ in rows]
+    items = Items.of(range(len(rows)), texts, [[*tags, "?"] for _, tags in rows])
+    evaluation = evaluate(Tagger(tagger.model, edits=Edits(blocked=blocked)), items)
+    figures = json.loads(json.dumps(evaluation.as_json(), allow_nan=False))
+    assert figures["prediction"].pop("items") == len(rows)
+    assert all(0 <= value <= 1 for value in figures["prediction"].values())
+    assert "P@1" in evaluation.table() and "nan" not in evaluation.html()

@@ -1,6 +1,8 @@
 """Ids and content from the loosely typed values of JSON, CSV and Parquet."""
 
+import re
 from array import array
+from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 from uuid import UUID
@@ -14,6 +16,7 @@ from tagindex import limits
 from tagindex.errors import InvalidInput
 from tagindex.items import Content, Kind, sparse_rows
 
+_NUMPY_SCALAR = re.compile(r"np\.\w++\(('[^']*+'|\"[^\"]*+\"|[^()]*+)\)")
 _SPARSE_FORM = 'sparse must be {"indices": [whole numbers], "values": [as many numbers]}'
 _VECTOR_FORM = f"vector must be a list of 1 to {limits.DIMENSIONS:,} numbers"
 
@@ -30,7 +33,12 @@ def as_name(value: Any, field: str) -> Any:
         return str(int(value) if value.is_integer() else value)
     if isinstance(value, dict) and list(value) == ["$oid"]:  # MongoDB's exports.
         return value["$oid"]
-    return str(value) if type(value) in (int, UUID) else value
+    return str(value) if type(value) in (int, Decimal, UUID) else value
+
+
+def without_numpy_types(cell: str) -> str:
+    """A printed Python list with `np.float32(0.5)` as `0.5`, and `np.str_('a')` as `'a'`."""
+    return _NUMPY_SCALAR.sub(r"\1", cell) if cell.startswith("[np.") else cell
 
 
 def as_ids(values: list[Any]) -> list[Any]:
@@ -75,7 +83,7 @@ def _vectors(values: list[Any]) -> NDArray:
 
 def _printed_vector(cell: str) -> list[Any]:
     """A vector as JSON, NumPy or PostgreSQL prints it."""
-    inner = cell.strip().strip("[]{}()")
+    inner = without_numpy_types(cell).strip().strip("[]{}()")
     if "..." in inner:
         raise InvalidInput("the vector was cut short with '...' when it was saved")
     try:

@@ -10,7 +10,7 @@ from typing import Any
 from tagindex import limits
 from tagindex.errors import InvalidInput
 from tagindex.items import clean_tag, clean_tag_lists
-from tagindex.readers.cells import as_name
+from tagindex.readers.cells import as_name, without_numpy_types
 from tagindex.readers.source import Source, Unclear, unreadable
 
 _SEPARATORS = "|;,\n"
@@ -20,8 +20,8 @@ _SPELLED = {"space": " ", "tab": "\t", "\\t": "\t", "newline": "\n", "\\n": "\n"
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _BARE = r"""[^\s,'"\[\]{}][^,"\[\]{}]*+"""
 _ELEMENT = re.compile(rf"({_QUOTED})|({_BARE})", re.DOTALL)
-_ELEMENTS = rf"(?:[\s,]*+(?:{_QUOTED}|{_BARE}))*+[\s,]*+"
-_LIST = re.compile(rf"\[{_ELEMENTS}\]|\{{{_ELEMENTS}\}}|\((?=['\"]){_ELEMENTS}\)", re.DOTALL)
+_ELEMENTS = rf"(?:[\s,]*+(?:(?:{_QUOTED})(?![^\s,\]}}])|{_BARE}))*+[\s,]*+"
+_LIST = re.compile(rf"\[{_ELEMENTS}\]|\{{{_ELEMENTS}\}}|\((?:(?:{_QUOTED}),? ?)*+\)", re.DOTALL)
 _ANGLED = re.compile(r"(?:<[^<>]++>){2,}+")  # Stack Exchange's <a><b>.
 
 
@@ -88,7 +88,10 @@ class TagReader:
         return None if value != value else [value]  # NaN is how pandas marks a missing value.
 
     def _split(self, cell: str) -> list[Any]:
-        if not cell or cell == "\\N":  # How databases dump a missing value.
+        if not cell or cell in (
+            "\\N",
+            "set()",
+        ):  # A database's missing value, and Python's empty set.
             return []
         given = self.source.options.tag_separator
         if cell[0] in "[{(" and (tags := _printed_list(cell, loose=not given)) is not None:
@@ -136,6 +139,7 @@ def _printed_list(cell: str, loose: bool) -> list[Any] | None:
     """The tags of a cell that holds a list. `loose` allows one with no quotes in it."""
     if len(cell) > limits.TAGS_PER_ITEM and cell.count(",") > 10 * limits.TAGS_PER_ITEM:
         raise InvalidInput(f"tags are more than the limit of {limits.TAGS_PER_ITEM:,}")
+    cell = without_numpy_types(cell)
     quoted = cell[1:].lstrip().startswith(("'", '"'))
     if cell[0] == "[" and "'" not in cell[:2]:
         try:
@@ -144,12 +148,12 @@ def _printed_list(cell: str, loose: bool) -> list[Any] | None:
             pass
     if (quoted or loose) and _LIST.fullmatch(cell):
         elements = _ELEMENT.findall(cell[1:-1])
-        if quoted and any(bare.strip() == "..." for _, bare in elements):
+        if quoted and any(bare.startswith("...") for _, bare in elements):
             raise InvalidInput("the list of tags was cut short with '...' when it was saved")
         if cell[0] == "[" and re.fullmatch(r"[\d\s]+", cell[1:-1]):  # NumPy's [1 2 3].
             return cell[1:-1].split()
-        missing = "NULL" if cell[0] == "{" else "None" if quoted else None
-        return [_unquoted(text) or bare for text, bare in elements if bare.strip() != missing]
+        missing = ("NULL", "None", "nan") if quoted else ("NULL",)
+        return [_unquoted(text) or bare for text, bare in elements if bare.strip() not in missing]
     if quoted and cell[0] != "(":
         raise InvalidInput(f"the tags {cell[:60]!r} start as a list but are not a list of strings")
     return None

@@ -19,6 +19,7 @@ from tagindex.readers.source import LONG_ROW, Source, unreadable
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {limits.NESTING:,} levels"
 _TOO_MANY = f"the row has more than the limit of {limits.ROW_VALUES:,} values"
 _BETWEEN = re.compile(r"[\s,]*")
+_TABLE = re.compile(rb'\{\s*("\w+":\s*\{\s*"0":|"columns":|"(items|data)":\s*\[\s*\{)')
 _REMEMBERED_FIELDS = 1_000
 
 
@@ -31,6 +32,9 @@ def read_jsonl(source: Source) -> Iterator[Chunk]:
 def read_json(source: Source) -> Iterator[Chunk]:
     records = _Records(source)
     for numbers, texts in _values(source):
+        if len(texts) == 1 and not records.fields and _TABLE.match(texts[0]):
+            advice = 'save an array of items, as pandas does with orient="records"'
+            raise source.fault(f"one object holds the whole table; {advice}", numbers[0])
         yield Chunk(numbers, texts, records.parse)
     records.finish()
 

@@ -57,7 +57,9 @@ def read_parquet(source: Source) -> Iterator[Chunk]:
 
 def _chunks(source: Source, stream: IO[bytes]) -> Iterator[Chunk]:
     file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-    names = file.schema_arrow.names
+    stored = file.schema_arrow.names
+    ranges = _pandas_ranges(file.schema_arrow)
+    names = stored + list(ranges)
     try:
         columns = find_columns(names, source)
     except InvalidInput as error:
@@ -66,13 +68,25 @@ def _chunks(source: Source, stream: IO[bytes]) -> Iterator[Chunk]:
     report_columns(names, columns, source)
     if source.ignore_tags and columns.id:
         columns = replace(columns, tags=None)
-    used = list(dict.fromkeys(columns.used))
+    used = [name for name in stored if name in columns.used]
     size = _rows_per_chunk(source, file.metadata, used)
     first = 1
     for batch in file.iter_batches(size, columns=used, use_threads=False):
         numbers = range(first, first + len(batch))
+        for name, (start, step) in ranges.items():
+            batch = batch.append_column(name, pa.array(start + step * (np.array(numbers) - 1)))
         yield Chunk(numbers, batch, partial(_parse, columns), _show, "row", source.name)
         first += len(batch)
+
+
+def _pandas_ranges(schema: pa.Schema) -> dict[str, tuple[int, int]]:
+    """pandas stores an index of evenly spaced ids as only its start and its step."""
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    return {
+        index["name"]: (index["start"], index["step"])
+        for index in indexes
+        if isinstance(index, dict) and index.get("name") not in (None, *schema.names)
+    }
 
 
 def _rows_per_chunk(source: Source, metadata: pq.FileMetaData, used: list[str]) -> int:

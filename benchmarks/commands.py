@@ -66,7 +66,7 @@ def _beside_pecos(dataset: Dataset, trials: Trials, folder: Path, threads: int) 
 
 def _first_answer(dataset: Dataset, folder: Path, runs: int) -> Iterator[Row]:
     text = dataset.test.content[0]
-    commands = {
+    commands: dict[str, list] = {
         "imports": [sys.executable, "-c", "import numpy, faiss, numba"],
         "the library": [sys.executable, "-c", ANSWER, _model(folder), text],
         "the command": [*TAGINDEX, "predict", folder, f"--text={text}"],

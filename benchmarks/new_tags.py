@@ -87,7 +87,7 @@ def _leave_out(train: Items, items_stay: bool) -> tuple[Items, dict[str, Items]]
     stripped = replace(train, tags=[[t for t in tags or () if t not in new] for tags in train.tags])
     rows = {tag: [row for row, own in enumerate(train.tags) if tag in (own or ())] for tag in new}
     examples = {tag: stripped.take(random.choice(rows[tag], EXAMPLES, False)) for tag in new}
-    gone = [] if items_stay else np.concatenate(list(rows.values()))
+    gone = [row for own in rows.values() for row in own if not items_stay]
     return stripped.take(np.setdiff1d(np.arange(len(train)), gone)), examples
 
 
@@ -99,7 +99,7 @@ def _with_examples(rest: Items, examples: dict[str, Items]) -> Items:
             given.setdefault(id_, []).append(tag)
     extra = Items.join(list(examples.values()))
     tags = [[*(own or ()), *given[id_]] for id_, own in zip(extra.ids, extra.tags, strict=True)]
-    return Items.join([rest, replace(extra, tags=tags)])
+    return Items.join([rest, Items.of(extra.ids, extra.content, tags)])
 
 
 def _filled(folder: Path, items: Items) -> Collection:

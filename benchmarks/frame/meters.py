@@ -41,14 +41,14 @@ def median_seconds(
     return statistics.median(times)
 
 
-def run_process(command: Sequence[str | Path], **options: Any) -> Finished:
+def run_process(command: Sequence[Any], **options: Any) -> Finished:
     """Runs a command to its end, which must be a success. Options go to `subprocess.run`."""
     options.setdefault("stdout", subprocess.PIPE)
     reading, writing = os.pipe()
     with os.fdopen(reading) as figures:
         with os.fdopen(writing, "w"):
-            metered = [sys.executable, "-IS", _METERED, str(writing), *command]
-            done = subprocess.run(metered, pass_fds=[writing], **options)
+            metered: list = [sys.executable, "-IS", _METERED, str(writing), *command]
+            done: Any = subprocess.run(metered, pass_fds=[writing], **options)
         if done.returncode:
             raise subprocess.CalledProcessError(done.returncode, command)
         seconds, cpu_seconds, peak = figures.read().split()

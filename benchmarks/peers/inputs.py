@@ -52,6 +52,7 @@ class Inputs:
         names = sorted({tag for tags in dataset.train.tags for tag in tags or ()})
         numbers = {name: number for number, name in enumerate(names)}
         tfidf = TfidfVectorizer(min_df=2, sublinear_tf=True, dtype=np.float32)
+        width = 0  # That of the training rows.
         for part, items in zip(PARTS, (dataset.train, dataset.test), strict=True):
             rows: Any = items.content
             if isinstance(rows, list):
@@ -60,7 +61,8 @@ class Inputs:
                 rows = tfidf.fit_transform(rows) if part == "train" else tfidf.transform(rows)
             elif sparse.issparse(rows):
                 rows = sparse.csr_matrix(rows, copy=True)
-                rows.resize(len(items), dataset.train.content.indices.max() + 1)
+                width = width or rows.indices.max() + 1
+                rows.resize(len(items), width)
             rows = normalize(rows).astype(np.float32)
             if sparse.issparse(rows):
                 rows = sparse.csr_matrix(rows).sorted_indices()

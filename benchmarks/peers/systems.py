@@ -218,8 +218,11 @@ class PecosText(Pecos):
         from pecos.utils.featurization.text.vectorizers import Tfidf
 
         tfidf = Tfidf.load(str(self.folder / "tfidf"))
-        for predict in super().predictors():
-            yield lambda texts, predict=predict: predict(tfidf.predict(texts, threads=self.threads))
+
+        def from_text(predict: Predictor, texts: list[str]) -> Any:
+            return predict(tfidf.predict(texts, threads=self.threads))
+
+        return (partial(from_text, predict) for predict in super().predictors())
 
 
 class FastText(System):

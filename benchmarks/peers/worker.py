@@ -8,11 +8,12 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.peers.inputs import Inputs
-from benchmarks.peers.systems import SYSTEMS, System
+from benchmarks.peers.systems import SYSTEMS, Predictor, System
 
 BATCH = 10_000  # The most test items in a timed batch.
 SINGLES = 300
@@ -20,7 +21,8 @@ SINGLES = 300
 
 def timed(work: Callable[[], Any], budget: float, per: int = 1) -> tuple[Any, dict[str, float]]:
     """`work`'s result and median times, over as many runs as fit in `budget` seconds, up to 15."""
-    wall, cpu = [], []
+    wall: list[float] = []
+    cpu = []
     while not wall or (len(wall) < 15 and sum(wall) + wall[-1] <= budget):
         result = None  # Frees the last model before the next is learned.
         wall_start, cpu_start = time.perf_counter(), time.process_time()
@@ -56,13 +58,18 @@ def predict(system: System, patience: float) -> dict[str, Any]:
     batch, single = [], []
     for call in system.predictors():
         call(queries[:SINGLES]), call(singles[0])
-        batch.append(timed(lambda call=call: call(queries), patience, count)[1])
-        single.append(timed(lambda c=call: list(map(c, singles)), patience / 4, len(singles))[1])
+        batch.append(timed(partial(call, queries), patience, count)[1])
+        single.append(timed(partial(each, call, singles), patience / 4, len(singles))[1])
     clock = "cpu" if system.threads == 1 else "wall"
     return {
         "batch": min(batch, key=lambda times: times[clock]),
         "single": min(single, key=lambda times: times[clock]),
     }
+
+
+def each(call: Predictor, batches: list[Any]) -> None:
+    for batch in batches:
+        call(batch)
 
 
 def precision(ranked: list[list[int]], truth: list[list[int]], k: int) -> float:

@@ -16,7 +16,7 @@ def fingerprints(content: Content) -> Iterator[int]:
     if isinstance(content, np.ndarray):
         return (xxh3_64_intdigest(row.tobytes()) for row in content)
     cells = np.column_stack([content.indices.astype(np.int32), content.data.view(np.int32)])
-    return (xxh3_64_intdigest(cells[start:stop]) for start, stop in pairwise(content.indptr))
+    return (xxh3_64_intdigest(cells[a:b].tobytes()) for a, b in pairwise(content.indptr))
 
 
 def count_trained_on(tested: Counter[int], trained: Iterable[Items]) -> int:

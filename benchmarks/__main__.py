@@ -35,7 +35,7 @@ def main() -> None:
             failed.append(name)
     print(table(row for row in rows if row.target is not None))
     if failed:
-        sys.exit(f"these benchmarks did not finish: {', '.join(failed)}")
+        sys.exit(f"these benchmarks have no whole result: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

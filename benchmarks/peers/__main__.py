@@ -60,7 +60,8 @@ def _is_due(system: str, trials: Trials, retrain: str, first: bool) -> bool:
         return True
     if retrain == "none":
         return False
-    seconds = {peer: model["train"]["cpu"] for peer in PEERS if (model := trials.model(peer))}
+    trainings = {peer: trials.saved(peer, "train", 1) or trials.model(peer) for peer in PEERS}
+    seconds = {peer: figures["train"]["cpu"] for peer, figures in trainings.items() if figures}
     fastest = min(seconds, key=seconds.__getitem__, default=None)
     return system in ("tagindex", fastest) or (system == "tagindex-text" and first)
 

@@ -1,8 +1,6 @@
 """The calls of a collection. Each is a few lines here, and the work is in the modules beside."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,15 +11,12 @@ from tagindex.collection import backup, editing, export, ingest, new_tags, readi
 from tagindex.collection.editing import checked_tag
 from tagindex.collection.jobs import Jobs
 from tagindex.collection.store import Store
-from tagindex.collection.view import View
 from tagindex.errors import InvalidInput, WrongState
 from tagindex.hits import Hits
 from tagindex.items import ContentLike, Items, clean_tag_lists
 from tagindex.options import Filter, Ranking
 from tagindex.progress import Progress, silent
 from tagindex.settings import Settings
-from tagindex.storage import tags
-from tagindex.storage.schema import Transaction
 from tagindex.tagger import Tagger
 
 
@@ -50,6 +45,7 @@ class Collection:
             self._source = Store(self.folder, write=mode == "write", create=create)
             self._jobs = Jobs(self._source) if mode == "write" else None
         self.read_only = self._jobs is None
+        self.created = isinstance(self._source, Store) and self._source.database.is_new
 
     @staticmethod
     def is_replica(folder: str | PathLike[str]) -> bool:
@@ -68,6 +64,14 @@ class Collection:
         if isinstance(self._source, Store):
             self._source.close()
 
+    def discard(self) -> None:
+        """Closes a collection that this object created, and removes its files but no others."""
+        if not self.created:
+            raise WrongState("only a collection that was just created can be discarded")
+        self._job_runner.close()
+        self._store.close(remove=True)
+        self.created = False
+
     @property
     def active_version(self) -> int | None:
         return self._source.view().version
@@ -82,7 +86,7 @@ class Collection:
         if self.active_version:
             self.tagger.warm()
             if isinstance(self._source, Store):
-                self._source.read_with_index(lambda *_: None)
+                reading.warm(self._source)
 
     # Tags for content.
 
@@ -168,12 +172,8 @@ class Collection:
         """Makes accepted tags the item's own. Rejected ones are never suggested for it again."""
         ids = reading.checked_ids([id])
         accepted, rejected = (names or [] for names in clean_tag_lists([accept, reject]))
-
-        def change(tx: Transaction, view: View) -> None:
-            editing.correct(tx, view, ids, accepted, rejected)
-            new_tags.adopt(tx, view, view.log.names(accepted))
-
-        self._writable.write(change)
+        self._writable.write(partial(editing.correct, ids=ids, accept=accepted, reject=rejected))
+        new_tags.adopt(self._store, accepted)
 
     def trained_items(self) -> Iterator[Items]:
         """The stored items that are as the active version learned them. A replica has none."""
@@ -187,14 +187,7 @@ class Collection:
 
     def list_tags(self) -> list[api.TagInfo]:
         """Every tag with its count of stored items. A replica gives the counts of training."""
-        if isinstance(self._source, Store):
-            with self._source.read() as (tx, view):
-                return editing.list_tags(view, tags.counts(tx))
-        view, counts = self._source.view(), Counter[str]()
-        trained = [*view.model().counts.tolist(), *(fit.examples for fit in view.added.values())]
-        for name, count in zip(view.vocabulary().names, trained, strict=True):
-            counts[name] += count
-        return editing.list_tags(view, counts)
+        return editing.list_tags(*self._source.tag_counts())
 
     def related_tags(self, tag: str, top_k: int = 10, **options: Unpack[Filter]) -> Hits:
         """The tags nearest to a tag, as a batch of one."""
@@ -202,18 +195,7 @@ class Collection:
 
     def add_tag(self, tag: str, examples: Items) -> api.TagInfo:
         """Makes a new tag suggestible. The examples are stored as items that have it."""
-        store, tag = self._writable, checked_tag(tag)
-        if not self.tagger.has_signal(examples.content).any():
-            raise InvalidInput("give an example with content that the model can read")
-        batch = ingest.prepare(store, examples)
-
-        def change(tx: Transaction, view: View) -> api.TagInfo:
-            name = view.log.name(tag)
-            editing.add_examples(tx, view, name, batch)
-            new_tags.adopt(tx, store.view_in(tx), [name], again=True)
-            return editing.list_tags(store.view_in(tx), tags.counts(tx, [name]), only=name)[0]
-
-        return store.write(change)
+        return editing.add_tag(self._writable, checked_tag(tag), examples)
 
     def rename_tag(self, old: str, new: str) -> None:
         """The old name still works on input. A name that is in use is refused."""
@@ -222,12 +204,8 @@ class Collection:
     def merge_tags(self, source: str, into: str) -> None:
         """Makes `source` another name of `into`, for good."""
         store, source, into = self._writable, checked_tag(source), checked_tag(into)
-
-        def change(tx: Transaction, view: View) -> None:
-            editing.merge(tx, view, source, into)
-            new_tags.adopt(tx, store.view_in(tx), [view.log.name(into)])
-
-        store.write(change)
+        store.write(partial(editing.merge, source=source, into=into))
+        new_tags.adopt(store, [into])
 
     def block_tag(self, tag: str) -> None:
         """The tag is never suggested. Items that have it keep it."""
@@ -260,15 +238,10 @@ class Collection:
         return self._job_runner.rollback(progress)
 
     def versions(self) -> list[api.VersionInfo]:
-        if isinstance(self._source, Store):
-            return self._source.versions.infos(self.active_version)
+        """Those that are kept, from the oldest to the newest."""
         return self._source.infos()
 
     def describe(self) -> api.Description:
-        if not isinstance(self._source, Store):
-            record, model, _ = self._source.serving()
-            active = replace(record.info, active=True)
-            return api.Description(model.kind, model.dimensions, 0, True, active)
         return self._source.describe()
 
     def backup(self, target: str | PathLike[str]) -> None:

@@ -1,14 +1,15 @@
-"""Changes to the vocabulary, and corrections. Each runs inside one write."""
+"""Changes to the vocabulary, and corrections."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from tagindex import limits
 from tagindex.api import TagInfo
-from tagindex.collection import ingest
+from tagindex.collection import ingest, new_tags
+from tagindex.collection.store import Store
 from tagindex.collection.view import View
 from tagindex.errors import InvalidInput, NotFound
-from tagindex.items import clean_tag
+from tagindex.items import Items, clean_tag
 from tagindex.storage import contents, items, tags
 from tagindex.storage.items import Record
 from tagindex.storage.schema import Transaction
@@ -70,9 +71,24 @@ def set_blocked(tx: Transaction, view: View, tag: str, blocked: bool) -> None:
         log.save(tx)
 
 
-def add_examples(tx: Transaction, view: View, tag: str, examples: ingest.Batch) -> None:
-    """Stores the examples, with the tag accepted on each, and marks the tag as asked for."""
-    name = view.log.name(tag)
+def add_tag(store: Store, tag: str, examples: Items) -> TagInfo:
+    if not store.view().tagger().has_signal(examples.content).any():
+        raise InvalidInput("give an example with content that the model can read")
+    batch = ingest.prepare(store, examples)
+
+    def change(tx: Transaction, view: View) -> TagInfo:
+        name = view.log.name(tag)
+        _store_examples(tx, view, name, batch)
+        new_tags.save(tx, new_tags.fit_due(tx, store.view_in(tx), [name], again=True))
+        return list_tags(store.view_in(tx), tags.counts(tx, [name]), only=name)[0]
+
+    added = store.write(change)
+    new_tags.adopt(store, ingest.given_tags(batch))
+    return added
+
+
+def _store_examples(tx: Transaction, view: View, name: str, examples: ingest.Batch) -> None:
+    """Accepts the tag on each of them, and marks it as asked for."""
     if name in view.known() and name not in view.log.names(list(view.added)):
         raise InvalidInput(
             f"the model knows {name!r} already: ingest the items with that tag, then train"

@@ -1,6 +1,7 @@
 """Adding, replacing and deleting items."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from tagindex.api import Ingested
@@ -39,36 +40,30 @@ class Written(NamedTuple):
 
 def ingest(store: Store, given: Items) -> Ingested:
     batch = prepare(store, given)
-
-    def change(tx: Transaction, view: View) -> tuple[Written, View]:
-        written, gained = write(tx, view, batch)
-        new_tags.adopt(tx, view, gained)
-        return written, view
-
-    written, view = store.write(change)
+    written, view = store.write(lambda tx, view: (write(tx, view, batch), view))
+    new_tags.adopt(store, given_tags(batch))
     return written.shown(view)
 
 
 def ingest_all(store: Store, batches: Iterable[Items]) -> Iterator[Ingested]:
     """Drains the stream to a spool first, so that other writers wait only for the commit."""
     ready, results = Spool(store.folder), Spool(store.folder)
+    seen_tags: set[str] = set()
 
     def change(tx: Transaction, view: View) -> View:
         results.clear()
-        all_gained: set[str] = set()
         for batch in ready:
-            written, gained = write(tx, view, batch)
-            results.add(written)
-            all_gained |= gained
-        new_tags.adopt(tx, view, all_gained)
+            results.add(write(tx, view, batch))
         return view
 
     try:
         for given in batches:
-            ready.add(prepare(store, given))
+            ready.add(batch := prepare(store, given))
+            seen_tags |= given_tags(batch)
         view = store.write(change)
     finally:
         ready.clear()
+    new_tags.adopt(store, seen_tags)
     return (written.shown(view) for written in results)
 
 
@@ -81,8 +76,12 @@ def prepare(store: Store, given: Items) -> Batch:
     return Batch(given.ids, given.tags, shape, blobs, view.version, list(view.added), found)
 
 
-def write(tx: Transaction, view: View, batch: Batch) -> tuple[Written, set[str]]:
-    """Stores the items that differ from what is stored. Also returns their tags' names."""
+def given_tags(batch: Batch) -> set[str]:
+    return set(chain.from_iterable(filter(None, batch.tags)))
+
+
+def write(tx: Transaction, view: View, batch: Batch) -> Written:
+    """Stores the items that differ from what is stored."""
     state, found = tx.state, batch.derived
     if batch.ids:
         contents.check_shape(state, batch.shape)
@@ -110,7 +109,7 @@ def write(tx: Transaction, view: View, batch: Batch) -> tuple[Written, set[str]]
         derived.write(tx, state.generation, [rows[at] for at in places.values()])
     gained = view.log.tally(record.tags for record in records)
     tags.recount(tx, gained, view.log.tally(record.tags for record in old.values()))
-    return Written(batch.ids, found, rejected), set(gained)
+    return Written(batch.ids, found, rejected)
 
 
 def delete(store: Store, ids: Sequence[str]) -> int:

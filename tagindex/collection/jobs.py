@@ -17,7 +17,7 @@ from tagindex.settings import Settings
 from tagindex.storage import derived
 from tagindex.storage.failures import storage_errors
 
-SCRATCH = "scratch"
+SCRATCH = ".tagindex-job"
 
 
 class Jobs:

@@ -4,13 +4,14 @@ import logging
 import shutil
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from tagindex.api import VersionInfo
+from tagindex.api import Description, VersionInfo
 from tagindex.collection.view import View
 from tagindex.errors import Damaged, TagindexError
 from tagindex.model import Model
@@ -62,6 +63,18 @@ class Replica:
         if self._serving is None:
             raise Damaged(f"{self._root} holds no whole version: {self._problem}")
         return self._serving
+
+    def tag_counts(self) -> tuple[View, dict[str, int]]:
+        """With no items to count, these are the counts of training."""
+        view, counts = self.view(), Counter[str]()
+        trained = [*view.model().counts.tolist(), *(fit.examples for fit in view.added.values())]
+        for name, count in zip(view.vocabulary().names, trained, strict=True):
+            counts[name] += count
+        return view, counts
+
+    def describe(self) -> Description:
+        record, model, _ = self.serving()
+        return Description(model.kind, model.dimensions, 0, True, replace(record.info, active=True))
 
     def infos(self) -> list[VersionInfo]:
         active = replace(self.serving().record.info, active=True)

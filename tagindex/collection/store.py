@@ -1,6 +1,7 @@
 """A collection's database and versions, with the view that goes with each state of them."""
 
 import logging
+import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tagindex.api import Description
+from tagindex.api import Description, VersionInfo
 from tagindex.collection.item_index import FollowingIndex
 from tagindex.collection.view import Lazy, View
-from tagindex.errors import Damaged, NotFound, StorageFailed, TagindexError
+from tagindex.errors import Damaged, InvalidInput, NotFound, StorageFailed, TagindexError
 from tagindex.model import Model
 from tagindex.storage import tags
-from tagindex.storage.database import Database, Result
+from tagindex.storage.database import STORE, Database, Result
 from tagindex.storage.failures import storage_errors
 from tagindex.storage.schema import Transaction
 from tagindex.storage.versions import VERSIONS, Published, VersionRecord, Versions
@@ -43,8 +44,13 @@ class Store:
 
     def __init__(self, folder: Path, *, write: bool = False, create: bool = False) -> None:
         self.folder = folder
-        self.database = Database(folder, write=write, create=create)
         self.versions = Versions(folder / VERSIONS)
+        if create and self.versions.root.exists() and not (folder / STORE).exists():
+            raise InvalidInput(
+                f"{folder} is not a collection, and has a {VERSIONS!r} of its own: "
+                "choose another folder"
+            )
+        self.database = Database(folder, write=write, create=create)
         self._is_writer = write
         self._seen: _Seen | None = None
         self._uncommitted: _Seen | None = None
@@ -106,6 +112,13 @@ class Store:
             generation.items.build(model, clock)
         return generation
 
+    def tag_counts(self) -> tuple[View, dict[str, int]]:
+        with self.read() as (tx, view):
+            return view, tags.counts(tx)
+
+    def infos(self) -> list[VersionInfo]:
+        return self.versions.infos(self.database.state().version)
+
     def describe(self) -> Description:
         with self._read() as (tx, seen):
             state = tx.state
@@ -115,8 +128,10 @@ class Store:
                 active = replace(seen.generation.record().info, active=True)
         return Description(state.kind, state.dimensions, state.count, not self._is_writer, active)
 
-    def close(self) -> None:
-        self.database.close()
+    def close(self, *, remove: bool = False) -> None:
+        if remove:
+            shutil.rmtree(self.versions.root, ignore_errors=True)
+        self.database.close(remove=remove)
         self._seen = self._uncommitted = self._upcoming = None
 
     @contextmanager

@@ -19,7 +19,11 @@ def activate(store: Store, version: int, staged: Staged, progress: Progress) -> 
     generation = _copy_in(store, version, staged, progress)
     progress("loading", 0, 0)
     model = store.prepare(generation, version, staged.clock).model
-    view = View(version, model, tags.EditLog(), staged.added)
+    with database.read() as tx:  # Fits the tags that came during the job.
+        view = View(version, model, tags.EditLog.read(tx), staged.added)
+        fits = new_tags.fit_due(tx, view, progress=progress)
+    database.write(partial(tags.add, generation=generation, fits=fits))
+    view = View(version, model, tags.EditLog(), staged.added | fits)
 
     clock = staged.clock
     for _ in range(_MOST_ROUNDS):
@@ -44,7 +48,7 @@ def activate(store: Store, version: int, staged: Staged, progress: Progress) -> 
         state.kind, state.dimensions = model().kind, model().dimensions
         state.generation, state.upcoming = generation, None
         state.restamp()
-        new_tags.adopt(tx, store.view_in(tx), None)  # Those that came during the job.
+        new_tags.save(tx, new_tags.fit_due(tx, store.view_in(tx)))
 
     progress("switching", 0, 0)  # The last chance to cancel.
     store.write(switch)

@@ -1,6 +1,7 @@
 """The connections to the store: any number that read, and one in one process that writes."""
 
 import fcntl
+import os
 import sqlite3
 import threading
 from collections import deque
@@ -48,13 +49,13 @@ class Database:
                 folder.mkdir(parents=True, exist_ok=True)
                 opened.enter_context(_only_writer(folder))
             first = opened.enter_context(closing(self._connect("rwc" if write else "ro")))
-            is_new = self._format(first) == 0
-            if is_new and not create:
+            self.is_new = self._format(first) == 0
+            if self.is_new and not create:
                 raise self._not_found()
             if write:
                 self._writer = first
                 first.executescript(_WRITER_SETTINGS)
-            if is_new:
+            if self.is_new:
                 first.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {FORMAT};")
                 State().save(first)
                 first.commit()
@@ -109,10 +110,14 @@ class Database:
             with self._lock:
                 self._writing().execute(f"DETACH {name}")
 
-    def close(self) -> None:
+    def close(self, *, remove: bool = False) -> None:
         with self._lock:
             self._closed, self._committed = True, None
             self._close_idle()
+            if remove and self._writer:
+                self._writer.close()
+                for suffix in ("-wal", "-shm", ""):
+                    self.path.with_name(STORE + suffix).unlink(missing_ok=True)
             self._opened.close()
 
     def _commit(self, group: list[_Write]) -> None:
@@ -190,13 +195,16 @@ class Database:
 
 @contextmanager
 def _only_writer(folder: Path) -> Iterator[None]:
-    """The system frees this lock when the process ends, however it ends."""
-    with (folder / "lock").open("ab") as file:
+    """Locks the folder itself. The system frees it when the process ends, however it ends."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Busy(
                 f"another writer has {folder} open: wait for it to end, "
                 "or serve the collection so that writers share it"
             ) from None
         yield
+    finally:
+        os.close(descriptor)

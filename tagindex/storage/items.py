@@ -1,5 +1,6 @@
 """The items' ids, tags and corrections, and the record of what changed when."""
 
+import random
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
@@ -77,6 +78,14 @@ def page(tx: Transaction, after: int, last: int, condition: str = "1", *values: 
     """The next rows in (after, last] that meet an SQL condition: as many as suit one batch."""
     found = f"SELECT row, size FROM items NOT INDEXED WHERE row > ? AND row <= ? AND ({condition})"
     return _batch(tx, f"{found} ORDER BY row", after, last, *values)
+
+
+def spread(tx: Transaction, count: int) -> list[int]:
+    """Up to `count` rows from all over the store, the same each time: as many as suit one batch."""
+    starts = random.Random(0).sample(range(tx.state.last_row), min(count, tx.state.last_row))
+    following = "SELECT row FROM items WHERE row > value ORDER BY row LIMIT 1"
+    source = f"json_each(?) CROSS JOIN items ON row = ({following})"
+    return sorted(set(_batch(tx, f"SELECT row, size FROM {source}", as_json(starts))))
 
 
 def changed(tx: Transaction, since: int) -> tuple[list[int], list[int], int]:

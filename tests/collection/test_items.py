@@ -145,6 +145,20 @@ def test_one_writer_at_a_time(trained):
         trained.predict("word1")
 
 
+def test_a_users_own_files_are_left_alone(tmp_path, inline):
+    (tmp_path / "notes.txt").write_text("mine")
+    collection = Collection(tmp_path, create=True)
+    collection.ingest(planted())
+    collection.train(SETTINGS)
+    with Collection(tmp_path, "read") as reader, pytest.raises(WrongState):
+        reader.discard()
+    collection.discard()
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    (tmp_path / "versions" / "1").mkdir(parents=True)
+    with pytest.raises(InvalidInput, match="choose another folder"):
+        Collection(tmp_path, create=True)
+
+
 def test_errors_say_what_to_do(empty, tmp_path):
     with pytest.raises(NotFound, match="not a collection"):
         Collection(tmp_path / "nowhere")

@@ -96,7 +96,7 @@ def test_a_cancelled_job_changes_nothing_and_can_be_run_again(trained, at):
     with pytest.raises(Cancelled):
         trained.train(replace(SETTINGS, seed=1), progress=cancel)
     assert (trained.active_version, exported(trained)) == (1, before)
-    assert not (trained.folder / "scratch").exists()
+    assert not (trained.folder / ".tagindex-job").exists()
     assert trained.train().version == trained.active_version
 
 

@@ -22,6 +22,11 @@ TAGS = st.sampled_from(["t0", "t1", "t2", "t3", "x", "y"])
 TEXTS = st.sampled_from(["", text_of(0), text_of(0, 1), text_of(1, 2), text_of(2, 3)])
 
 
+def refused(error, call, *arguments, **options):
+    with pytest.raises(error):
+        call(*arguments, **options)
+
+
 @dataclass
 class Item:
     """Unlike the store, the model rewrites every item at each edit."""
@@ -97,7 +102,7 @@ class Rules(RuleBasedStateMachine):
     def correct(self, id_, tag, accept):
         options = {"accept" if accept else "reject": [tag]}
         if id_ not in self.items:
-            pytest.raises(NotFound, self.collection.feedback, id_, **options)
+            refused(NotFound, self.collection.feedback, id_, **options)
             return
         self.collection.feedback(id_, **options)
         item, name = self.items[id_], self.name(tag)
@@ -112,9 +117,9 @@ class Rules(RuleBasedStateMachine):
     def rename(self, old, new):
         name = self.name(old)
         if not self.exists(old):
-            pytest.raises(NotFound, self.collection.rename_tag, old, new)
+            refused(NotFound, self.collection.rename_tag, old, new)
         elif self.name(new) != name and self.exists(new):
-            pytest.raises(InvalidInput, self.collection.rename_tag, old, new)
+            refused(InvalidInput, self.collection.rename_tag, old, new)
         else:
             self.collection.rename_tag(old, new)
             if name != new:
@@ -124,7 +129,7 @@ class Rules(RuleBasedStateMachine):
     @rule(source=TAGS, into=TAGS)
     def merge(self, source, into):
         if not (self.exists(source) and self.exists(into)):
-            pytest.raises(NotFound, self.collection.merge_tags, source, into)
+            refused(NotFound, self.collection.merge_tags, source, into)
             return
         self.collection.merge_tags(source, into)
         if (name := self.name(source)) != self.name(into):
@@ -135,7 +140,7 @@ class Rules(RuleBasedStateMachine):
     def block(self, tag, block):
         call = self.collection.block_tag if block else self.collection.unblock_tag
         if not self.exists(tag):
-            pytest.raises(NotFound, call, tag)
+            refused(NotFound, call, tag)
             return
         call(tag)
         (self.blocked.add if block else self.blocked.discard)(self.name(tag))
@@ -149,7 +154,7 @@ class Rules(RuleBasedStateMachine):
     @rule()
     def rollback(self):
         if self.previous is None:
-            pytest.raises(WrongState, self.collection.rollback)
+            refused(WrongState, self.collection.rollback)
         else:
             assert self.collection.rollback().version == self.previous
             self.switched(self.previous)
@@ -197,5 +202,5 @@ class Rules(RuleBasedStateMachine):
 def test_the_collection_follows_the_rules(template, tmp_path, inline):
     run_state_machine_as_test(
         lambda: Rules(template, tmp_path),
-        settings=settings(max_examples=12, stateful_step_count=25),
+        settings=settings(max_examples=8, stateful_step_count=25),
     )

@@ -18,8 +18,10 @@ Rows = NDArray[np.int32]
 Distances = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Ranges = tuple[NDArray[np.int64], Rows, Distances]  # Query i owns offsets[i]:offsets[i + 1].
+Tables = list[tuple[faiss.IndexBinary, int]]  # Each index, and the bytes its codes are turned by.
 
-COMPLETE_RADIUS = 3  # Both hash layouts find everything this near; see `_build_hashed`.
+ROW_BITS, ROW_MASK, QUERY_SHIFT = 31, 2**31 - 1, 42  # How a hit is packed for sorting.
+COMPLETE_RADIUS = 3  # Both hash layouts find everything this near; see `_build`.
 FAST_WIDTHS = (8, 16, 32, 64, 128)  # In bytes. FAISS is about three times slower on others.
 TABLE_CELLS = 1 << 17  # The distances held at once, few enough to stay in the cache.
 HITS_AT_ONCE = 1 << 22  # The most that one FAISS call may return, unless one query has more.
@@ -44,7 +46,7 @@ class HammingIndex:
         self._flat = faiss.IndexBinaryFlat(8 * self._padded_width)
         self._flat.add(self._padded(codes))
         self._stored = self._flat.xb.data()
-        self._hashed: faiss.IndexBinary | None = None
+        self._hashed: Tables = []
         self._scans = 0
         self._lock = threading.Lock()
 
@@ -61,8 +63,8 @@ class HammingIndex:
         """The `k` nearest allowed rows of each query, or all of them if there are fewer."""
         queries = self._padded(queries)
         k = min(int(k), self.size if allowed is None else int(np.count_nonzero(allowed)))
-        hashed = self._hash_index()
-        if hashed is None:
+        hashed = self._hash_tables()
+        if not hashed:
             return self._scan(queries, k, allowed)
         offsets, near_rows, near = self._range(hashed, queries, COMPLETE_RADIUS, allowed, first=k)
         full = np.diff(offsets) == k
@@ -76,22 +78,23 @@ class HammingIndex:
         self, queries: Codes, radius: int, allowed: Mask | None = None, limit: int | None = None
     ) -> Ranges:
         """Every allowed row at `radius` or nearer. Raises TooLarge past `limit` hits in all."""
-        index = self._flat
+        tables = [(self._flat, 0)]
         if radius <= COMPLETE_RADIUS:
             self._tune_if_due(len(queries))
-            index = self._hash_index() or index
+            tables = self._hash_tables() or tables
         radius = min(int(radius), 8 * self._width)
-        return self._range(index, self._padded(queries), radius, allowed, limit=limit)
+        return self._range(tables, self._padded(queries), radius, allowed, limit=limit)
 
     def tune(self) -> str:
         """Times each index type on stored codes, keeps the fastest and returns its name."""
-        codes = self._codes()
-        sample = codes[:: max(1, self.size // 32)]
-        best, fastest, least = "flat", None, _seconds(self._flat, sample)
+        sample = self._codes()[:: max(1, self.size // 64)]
+        fastest: Tables = []
+        best, least = "flat", _seconds([(self._flat, 0)], sample)
         for kind in ("multihash", "hash"):
-            index = self._build_hashed(kind)
-            if (seconds := _seconds(index, sample)) < least:
-                best, fastest, least = kind, index, seconds
+            tables = self._build(kind)
+            if (seconds := _seconds(tables, sample)) < least:
+                best, fastest, least = kind, tables, seconds
+            del tables
         with self._lock:
             self.kind, self._hashed = best, fastest
         return best
@@ -103,24 +106,31 @@ class HammingIndex:
                     threading.Thread(target=self.tune, name="tagindex-tune").start()
                 self._scans += scans
 
-    def _hash_index(self) -> faiss.IndexBinary | None:
-        if self._hashed is None and self.kind in ("hash", "multihash"):
+    def _hash_tables(self) -> Tables:
+        if not self._hashed and self.kind in ("hash", "multihash"):
             with self._lock:
-                self._hashed = self._hashed or self._build_hashed(self.kind)
+                self._hashed = self._hashed or self._build(self.kind)
         return self._hashed
 
-    def _build_hashed(self, kind: str) -> faiss.IndexBinary:
-        """`nflip` is state of the index, so it is set once, never for a query."""
-        bits = 8 * self._width
-        index: faiss.IndexBinaryHash | faiss.IndexBinaryMultiHash
-        if kind == "hash":
-            index = faiss.IndexBinaryHash(self._flat.d, min(bits, 24))
-            index.nflip = COMPLETE_RADIUS
-        else:  # Of two keys, one holds at most half of the differing bits.
-            index = faiss.IndexBinaryMultiHash(self._flat.d, 2, min(bits // 2, 32))
-            index.nflip = COMPLETE_RADIUS // 2
-        index.add(self._codes())
-        return index
+    def _build(self, kind: str) -> Tables:
+        """Two keys, each probed with one flip: of three differing bits, one key holds one at most.
+
+        `nflip` is state of an index, so it is set here and never for a query. Two IndexBinaryHash
+        keep each bucket's codes together, which makes them far faster than one
+        IndexBinaryMultiHash on the crowded buckets of learned codes.
+        """
+        bits, key_bytes = self._flat.d, min(self._width // 2, 4)
+        if kind == "multihash":
+            tables = [(faiss.IndexBinaryMultiHash(bits, 2, min(4 * self._width, 32)), 0)]
+        elif key_bytes:
+            tables = [(faiss.IndexBinaryHash(bits, 8 * key_bytes), turn) for turn in (0, key_bytes)]
+        else:  # One byte cannot be turned, so it is one key, probed with every flip.
+            tables = [(faiss.IndexBinaryHash(bits, 8), 0)]
+        for index, turn in tables:
+            index.nflip = 1 if key_bytes else COMPLETE_RADIUS
+            for block in blocks(self.size, 1 << 20):
+                index.add(_turned(self._codes()[block], turn))
+        return tables
 
     def _scan(self, queries: Codes, k: int, allowed: Mask | None = None) -> tuple[Rows, Distances]:
         """Top k over every code. A table of all distances beats FAISS's heap while it is cached."""
@@ -149,7 +159,7 @@ class HammingIndex:
 
     def _range(
         self,
-        index: faiss.IndexBinary,
+        tables: Tables,
         queries: Codes,
         radius: int,
         allowed: Mask | None,
@@ -161,23 +171,25 @@ class HammingIndex:
         offsets = np.zeros(len(queries) + 1, np.int64)
         found = [np.empty(0, np.int64)]
         for block in blocks(len(queries), max(1, HITS_AT_ONCE // max(4, self.size))):
-            with _one_thread():  # FAISS's radius is exclusive, and its hits are unsorted.
-                ends, distances, rows = index.range_search(queries[block], radius + 1)
-            asked = np.arange(len(ends), dtype=np.int64) << 42
-            keys = np.repeat(asked[:-1], np.diff(ends.view(np.int64)))  # query, distance, row
-            keys |= distances.astype(np.int64) << 31 | rows
+            hits = _hits(tables, queries[block], radius)
             if allowed is not None:
-                keys = keys[allowed[rows]]
-            if limit is not None and offsets[block.start] + len(keys) > limit:
-                raise TooLarge(f"the answer holds over {limit:,} hits: ask for a smaller radius")
-            keys.sort()
+                hits = hits[allowed[hits & ROW_MASK]]
+            if limit is not None and len(hits) > limit * len(tables):
+                raise _too_large(limit)
+            hits.sort()
+            if len(tables) > 1:
+                hits = np.delete(hits, np.flatnonzero(hits[1:] == hits[:-1]))
+            firsts = np.arange(block.stop - block.start + 1) << QUERY_SHIFT
             if first is not None:
-                starts = keys.searchsorted(asked)[keys >> 42]
-                keys = keys[np.arange(len(keys)) - starts < first]
-            offsets[block.start : block.stop + 1] = offsets[block.start] + keys.searchsorted(asked)
-            found.append(keys)
-        keys = np.concatenate(found)
-        return offsets, (keys & 2**31 - 1).astype(np.int32), (keys >> 31 & 2047).astype(np.int32)
+                starts = hits.searchsorted(firsts)[hits >> QUERY_SHIFT]
+                hits = hits[np.arange(len(hits)) - starts < first]
+            offsets[block.start : block.stop + 1] = offsets[block.start] + hits.searchsorted(firsts)
+            if limit is not None and offsets[block.stop] > limit:
+                raise _too_large(limit)
+            found.append(hits)
+        hits = np.concatenate(found)
+        distances = (hits & (1 << QUERY_SHIFT) - 1) >> ROW_BITS
+        return offsets, (hits & ROW_MASK).astype(np.int32), distances.astype(np.int32)
 
     def _padded(self, codes: Codes) -> Codes:
         if codes.shape[1] != self._width:
@@ -195,12 +207,33 @@ class HammingIndex:
         return faiss.rev_swig_ptr(self._stored, self._flat.xb.size()).reshape(self.size, -1)
 
 
-def _seconds(index: faiss.IndexBinary, queries: Codes) -> float:
-    with _one_thread():
-        start = time.thread_time()
-        for query in queries:
-            index.range_search(query[None], COMPLETE_RADIUS + 1)
-        return time.thread_time() - start
+def _hits(tables: Tables, queries: Codes, radius: int) -> NDArray[np.int64]:
+    """Unsorted, each as one number made of its query, its distance and its row."""
+    found = []
+    for index, turn in tables:
+        with _one_thread():  # FAISS's radius is exclusive.
+            ends, distances, rows = index.range_search(_turned(queries, turn), radius + 1)
+        rows |= distances.astype(np.int64) << ROW_BITS
+        if len(queries) > 1:
+            rows |= np.repeat(np.arange(len(queries)) << QUERY_SHIFT, np.diff(ends.view(np.int64)))
+        found.append(rows)
+    return np.concatenate(found)
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(f"the answer holds over {limit:,} hits: ask for a smaller radius")
+
+
+def _seconds(tables: Tables, queries: Codes) -> float:
+    start = time.thread_time()
+    for query in queries:
+        _hits(tables, query[None], COMPLETE_RADIUS)
+    return time.thread_time() - start
+
+
+def _turned(codes: Codes, turn: int) -> Codes:
+    """FAISS takes its key from the front of a code. Moving bytes there changes no distance."""
+    return np.concatenate([codes[:, turn:], codes[:, :turn]], axis=1) if turn else codes
 
 
 @contextmanager

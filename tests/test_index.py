@@ -84,20 +84,20 @@ def test_large_indexes_and_batches_equal_brute_force(size, centres):
         assert np.array_equal(rows[offsets[query] : offsets[query + 1]], order[query, :count])
 
 
-@pytest.mark.parametrize("kind", ["hash", "multihash"])
-def test_the_hashed_path_and_the_fallback_are_both_taken(kind):
+@pytest.mark.parametrize(("kind", "tables"), [("hash", 2), ("multihash", 1)])
+def test_the_hashed_path_and_the_fallback_are_both_taken(kind, tables):
     codes = clustered(np.random.default_rng(0), 200, 64)
     index = HammingIndex(codes, kind)
     hashed = faiss.cvar.indexBinaryHash_stats  # FAISS's own count of queries to hash indexes
 
     hashed.reset()
     index.within(codes[:5], COMPLETE_RADIUS)
-    assert hashed.nq == 5
+    assert hashed.nq == 5 * tables
     offsets, _, distances = index.within(codes[:5], 64)
-    assert (hashed.nq, offsets[-1]) == (5, 5 * 200)
+    assert (hashed.nq, offsets[-1]) == (5 * tables, 5 * 200)
 
     _, distances = index.nearest(np.vstack([codes[:1], ~codes[:1]]), 1)
-    assert hashed.nq == 7
+    assert hashed.nq == 7 * tables
     assert distances[0, 0] == 0 and distances[1, 0] > COMPLETE_RADIUS
 
 

@@ -20,7 +20,7 @@ STORE = "items.sqlite"
 Result = TypeVar("Result")
 _Write = tuple[Callable[[Transaction], Any], Future]
 
-_WRITER_SETTINGS = """
+WRITER_SETTINGS = """
 PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -54,7 +54,7 @@ class Database:
                 raise self._not_found()
             if write:
                 self._writer = first
-                first.executescript(_WRITER_SETTINGS)
+                first.executescript(WRITER_SETTINGS)
             if self.is_new:
                 first.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {FORMAT};")
                 State().save(first)

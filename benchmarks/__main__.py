@@ -10,6 +10,7 @@ from benchmarks.frame.running import results_file, saved_rows, shared_parser
 SPEED = [
     "peers",
     "commands",
+    "command_line",
     "serving",
     "hamming_search",
 ]

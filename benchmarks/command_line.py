@@ -59,7 +59,7 @@ def compare(
                 theirs / ours,
                 0.8,
                 threads=threads,
-                detail=f"{len(content):,} items: {ours:.2f} s with start-up, against {theirs:.2f} s",
+                detail=f"{len(content):,} items: {ours:.2f} s against {theirs:.2f} s",
             )
 
 

@@ -11,7 +11,7 @@ from tagindex.exporters.records import hex_codes
 from tagindex.hits import Hits, shown_scores
 
 _HIT = pa.struct({"tag": pa.string(), "score": pa.float64(), "distance": pa.int32()})
-_SCHEMA = pa.schema(
+SCHEMA = pa.schema(
     {
         "id": pa.string(),
         "tags": pa.list_(pa.string()),
@@ -25,14 +25,14 @@ _GROUP_ROWS = 100_000
 
 
 def write_parquet(file: BinaryIO, pages: Iterable[ExportPage]) -> None:
-    with pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer:
-        group = _SCHEMA.empty_table()
+    with pq.ParquetWriter(file, SCHEMA, compression="zstd") as writer:
+        group = SCHEMA.empty_table()
         for page in pages:
             deleted = _table({"id": page.deleted, "deleted": [True] * len(page.deleted)})
             group = pa.concat_tables([group, _stored_table(page.items), deleted])
             if len(group) >= _GROUP_ROWS:
                 writer.write_table(group)
-                group = _SCHEMA.empty_table()
+                group = SCHEMA.empty_table()
         writer.write_table(group)
 
 
@@ -58,5 +58,5 @@ def _stored_table(items: Stored) -> pa.Table:
 
 def _table(columns: dict[str, pa.Array]) -> pa.Table:
     """Columns that are not given are null."""
-    nulls = {field.name: pa.nulls(len(columns["id"]), field.type) for field in _SCHEMA}
-    return pa.table(nulls | columns, _SCHEMA)
+    nulls = {field.name: pa.nulls(len(columns["id"]), field.type) for field in SCHEMA}
+    return pa.table(nulls | columns, SCHEMA)

@@ -130,6 +130,7 @@ def test_reading_changes_nothing_and_works_beside_a_writer(cli, tickets):
         ("train new/c", "new/c"),
         ("ingest new/c untagged.jsonl bad.jsonl", "bad.jsonl, line 2"),
         ("ingest empty bad.jsonl", "bad.jsonl, line 2"),
+        ("ingest . bad.jsonl", "bad.jsonl, line 2"),
         ("ingest bad.jsonl untagged.jsonl", "bad.jsonl"),
         ("serve new/c --from bad.jsonl", "bad.jsonl, line 2"),
         ("serve new/c", "new/c"),

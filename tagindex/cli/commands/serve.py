@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import tagindex_server
 from tagindex.cli.commands.train import learn_version
-from tagindex.cli.opening import creating, is_empty
+from tagindex.cli.opening import creating
 from tagindex.cli.parsing import Parser, add_fields, given_fields
 from tagindex.readers import ReadOptions
 from tagindex.settings import Settings
@@ -34,7 +34,8 @@ def serve(args: Namespace) -> None:
     options = ServerOptions(**given_fields(args, ServerOptions))
     if not args.files and (given_fields(args, Settings) or given_fields(args, ReadOptions)):
         args.parser.error("the flags for learning and reading go with --from FILE")
-    if args.files or (args.folder.is_dir() and is_empty(args.folder) and not options.read_only):
+    is_empty = args.folder.is_dir() and not any(args.folder.iterdir())
+    if args.files or (is_empty and not options.read_only):
         with creating(args.folder) as (api, _):
             if args.files and api.describe().active is None:
                 learn_version(args, api)

@@ -2,11 +2,12 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tagindex.cli.commands.evaluate import add_report, report_file, show_evaluation
 from tagindex.cli.commands.items import load_files
+from tagindex.cli.commands.versions import show_versions
 from tagindex.cli.inputs import add_dry_run, add_files, dry_run
 from tagindex.cli.opening import creating
 from tagindex.cli.output import Output
@@ -57,7 +58,7 @@ def train(args: Namespace) -> None:
     if evaluation and not args.json:
         show_evaluation(evaluation, sys.stdout if output.is_table else sys.stderr)
     if not output.is_table:
-        output.records([asdict(version)])
+        show_versions(args, [version])
     if not version.active:
         raise WrongState(
             f"version {version.version} was kept but not activated: {version.held_back}. "

@@ -49,7 +49,7 @@ def info(args: Namespace) -> None:
 def versions(args: Namespace) -> None:
     """List the versions with their dates, settings, counts and validation figures."""
     with reading(args.folder) as api:
-        Output(args).records(map(asdict, api.versions()), _version_rows)
+        show_versions(args, api.versions())
 
 
 def reindex(args: Namespace) -> None:
@@ -58,7 +58,7 @@ def reindex(args: Namespace) -> None:
 
     with writing(args.folder) as api, progress_bar() as progress:
         version = api.reindex(args.version, progress=progress)
-    _show_active(args, version)
+    show_versions(args, [version])
 
 
 def rollback(args: Namespace) -> None:
@@ -67,7 +67,7 @@ def rollback(args: Namespace) -> None:
 
     with writing(args.folder) as api, progress_bar() as progress:
         version = api.rollback(progress=progress)
-    _show_active(args, version)
+    show_versions(args, [version])
 
 
 def job(args: Namespace) -> None:
@@ -89,8 +89,13 @@ def backup(args: Namespace) -> None:
     say(f"Copied {args.folder} to {args.target}, which opens as a collection.")
 
 
-def _show_active(args: Namespace, version: "VersionInfo") -> None:
-    Output(args).records([asdict(version)], _version_rows)
+def show_versions(args: Namespace, found: list["VersionInfo"]) -> None:
+    """The curves among the validation figures are long, so only --json shows them."""
+    records = list(map(asdict, found))
+    for record in [] if args.json else records:
+        figures = record["validation"].items()
+        record["validation"] = {name: v for name, v in figures if not isinstance(v, list)}
+    Output(args).records(records, _version_rows)
 
 
 def _version_rows(record: Record) -> list[Record]:

@@ -13,6 +13,7 @@ SPEED = [
     "command_line",
     "serving",
     "hamming_search",
+    "ingest",
 ]
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from tagindex.api import VersionInfo
 from tagindex.collection import gate, new_tags
@@ -19,22 +18,13 @@ from tagindex.model import Model
 from tagindex.progress import Progress
 from tagindex.settings import Settings
 from tagindex.storage import contents, derived, items, tags
-from tagindex.storage.derived import Derived
+from tagindex.storage.derived import Derived, Staged
 from tagindex.storage.failures import storage_errors
-from tagindex.storage.tags import Added, EditLog
+from tagindex.storage.tags import EditLog
 from tagindex.storage.versions import VersionRecord
 from tagindex.tagger import Tagger
 
 DRAFT = "version"
-
-
-class Staged(NamedTuple):
-    """A generation in a file. It lacks the changes after `clock`."""
-
-    path: Path
-    clock: int
-    last_row: int
-    added: dict[str, Added]
 
 
 def train(

@@ -83,10 +83,7 @@ class Collection:
 
     def warm(self) -> None:
         """Loads the model, the kernels and the item index, so that no query waits for them."""
-        if self.active_version:
-            self.tagger.warm()
-            if isinstance(self._source, Store):
-                reading.warm(self._source)
+        self._source.warm()
 
     # Tags for content.
 

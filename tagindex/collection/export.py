@@ -15,6 +15,8 @@ from tagindex.storage import contents, derived, items
 from tagindex.storage.derived import Derived
 from tagindex.storage.schema import State, Transaction
 
+_FEW_CHANGES = 20_000
+
 
 class Mark(NamedTuple):
     """A moment in the store's life. Generation 0 also stands for "owed every item"."""
@@ -144,6 +146,8 @@ class _Export:
     def _written_since(self, tx: Transaction, since: Mark) -> str:
         """An SQL condition for the items written, or given other suggestions, since the mark."""
         if since.generation == tx.state.generation:
+            if tx.state.clock - since.clock <= _FEW_CHANGES:  # By the index, not by a scan.
+                return f"row IN (SELECT row FROM items WHERE changed > {since.clock})"
             return f"changed > {since.clock}" if since.clock else "1"
         if since.generation == 0:
             return "1"

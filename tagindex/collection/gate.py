@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 Figures = dict[str, Any]  # `Evaluation.as_json()`, or empty if there was no validation slice.
 
-STANDARD_ERRORS = 2.5
+CLEAR_FALL, LIKELY_FALL = 2.5, 1.65  # In standard errors.
 LEAST_DROP = 0.02
 LEAST_SKILL_KEPT = 0.25  # Of the active version's lead over always answering the popular tags.
 
@@ -26,14 +26,16 @@ def objection(active: Figures, new: Figures, on_old_items: Callable[[], Figures]
     New items may be harder than old ones, so a fall on the whole slice is not enough. It must also
     show on the items that the active version had, or leave the model little better than a guess.
     """
-    if not (active and new and _clearly_fell(before := _precision(active), _precision(new))):
+    if not (active and new):
         return None
-    if (old := on_old_items()) and _clearly_fell(before, after := _precision(old)):
+    fall = _fall(before := _precision(active), _precision(new))
+    old = on_old_items() if fall > CLEAR_FALL else {}
+    if old and _fall(before, after := _precision(old)) > CLEAR_FALL:
         return (
             f"P@1 fell from {before.value:.1%} to {after.value:.1%} "
             f"on {after.items:,} validation items that the active version also had"
         )
-    if _skill(new) < LEAST_SKILL_KEPT * _skill(active):
+    if fall > LIKELY_FALL and _skill(new) < LEAST_SKILL_KEPT * _skill(active):
         return (
             f"P@1 on validation items fell from {before.value:.1%} to {_precision(new).value:.1%}, "
             f"where the most popular tag alone gives {_precision(new, '_baseline').value:.1%}"
@@ -49,10 +51,11 @@ def _skill(figures: Figures) -> float:
     return _precision(figures).value - _precision(figures, "_baseline").value
 
 
-def _clearly_fell(before: _Share, after: _Share) -> bool:
-    """The pooled test of two proportions."""
+def _fall(before: _Share, after: _Share) -> float:
+    """In standard errors, by the pooled test of two proportions. Zero if too small to matter."""
+    if (drop := before.value - after.value) <= LEAST_DROP:
+        return 0
     pooled = (before.value * before.items + after.value * after.items) / (
         before.items + after.items
     )
-    error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / before.items + 1 / after.items))
-    return before.value - after.value > max(LEAST_DROP, STANDARD_ERRORS * error)
+    return drop / math.sqrt(pooled * (1 - pooled) * (1 / before.items + 1 / after.items))

@@ -69,6 +69,9 @@ class ItemIndex:
         delta = _Part(rows[order], HammingIndex(codes, "flat"))
         return type(self)(clock, self.base_clock, self.base, stale, delta, codes)
 
+    def warm(self) -> None:
+        self.search(np.zeros((1, self.delta_codes.shape[1]), np.uint8), 1, None)
+
     def search(
         self, queries: Codes, top_k: int | None, radius: int | None
     ) -> tuple[Rows, NDArray[np.int32]]:
@@ -118,8 +121,11 @@ class FollowingIndex:
         return index if index.clock == clock else None
 
     def build(self, model: Model, clock: int) -> None:
-        """Before the switch, from a table that has every change up to `clock`."""
+        """Ahead of the switch, from a table that has every change up to `clock`."""
+        # The table is gone if the job was cancelled meanwhile.
         with self._lock, suppress(sqlite3.OperationalError), self._database.read() as tx:
+            if tx.state.generation == self._generation:
+                clock = tx.state.clock
             self._index = self._index or ItemIndex.build(tx, self._generation, model, clock)
 
     def _rebuild(self, model: Model) -> None:

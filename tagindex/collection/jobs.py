@@ -26,6 +26,9 @@ class Jobs:
         self._running = threading.Lock()
         self._is_closing = False
         shutil.rmtree(store.folder / SCRATCH, ignore_errors=True)  # What a crash left.
+        if store.database.state().upcoming:
+            with suppress(StorageFailed):
+                store.database.write(derived.drop_unused)
 
     def train(self, settings: Settings, force: bool, progress: Progress) -> VersionInfo:
         store = self._store

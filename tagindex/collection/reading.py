@@ -81,13 +81,6 @@ def scan(store: Store, log: EditLog, last_row: int, clock: int | None = None) ->
         after = rows[-1]
 
 
-def warm(store: Store) -> None:
-    def query(tx: Transaction, view: View, index: ItemIndex) -> None:
-        index.search(view.model().tag_codes[:1], DEFAULT_TOP_K, None)
-
-    store.read_with_index(query)
-
-
 def search(
     store: Store, tag: str | None, id_: str | None, top_k: int | None, radius: int | None
 ) -> Neighbours:

@@ -64,6 +64,9 @@ class Replica:
             raise Damaged(f"{self._root} holds no whole version: {self._problem}")
         return self._serving
 
+    def warm(self) -> None:
+        self.view().tagger().warm()
+
     def tag_counts(self) -> tuple[View, dict[str, int]]:
         """With no items to count, these are the counts of training."""
         view, counts = self.view(), Counter[str]()

@@ -19,6 +19,7 @@ from tagindex.storage.database import STORE, Database, Result
 from tagindex.storage.failures import storage_errors
 from tagindex.storage.schema import Transaction
 from tagindex.storage.versions import VERSIONS, Published, VersionRecord, Versions
+from tagindex.tagger import Tagger
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ class Store:
             )
         self.database = Database(folder, write=write, create=create)
         self._is_writer = write
+        self._is_warm = False
         self._seen: _Seen | None = None
         self._uncommitted: _Seen | None = None
         self._upcoming: Generation | None = None
@@ -102,15 +104,27 @@ class Store:
         self._uncommitted = self._see(tx, self._seen)
         return self._uncommitted.view
 
-    def prepare(self, number: int, version: int, clock: int) -> Generation:
-        """Loads a generation before its switch, with its item index if searches use the old one."""
-        generation = self._upcoming
-        if not generation or generation.number != number:
-            generation = self._upcoming = self._generation(number, version)
+    def warm(self) -> None:
+        """Loads all that queries need. From now on, so does the preparation for a switch."""
+        self._is_warm = True
+        if (view := self.view()).version:
+            view.tagger().warm()
+            self.read_with_index(lambda _, view, index: index.warm())
+
+    def upcoming(self, number: int, version: int) -> Generation:
+        """The generation that a job is about to make active."""
+        if not self._upcoming or self._upcoming.number != number:
+            self._upcoming = self._generation(number, version)
+        return self._upcoming
+
+    def prepare(self, number: int, version: int, clock: int) -> None:
+        """Loads as much of the upcoming generation as queries use of the active one."""
+        generation = self.upcoming(number, version)
         model = generation.model()
-        if self._seen and self._seen.generation.items.in_use:
+        if self._is_warm:
+            Tagger(model).warm()
+        if self._is_warm or (self._seen and self._seen.generation.items.in_use):
             generation.items.build(model, clock)
-        return generation
 
     def tag_counts(self) -> tuple[View, dict[str, int]]:
         with self.read() as (tx, view):
@@ -174,7 +188,7 @@ class Store:
             is_begun = self._upcoming and self._upcoming.number == number
             if is_begun or not (self._seen and self._seen.generation.model.value):
                 return
-            self._upcoming = self._generation(number, version)
+            self.upcoming(number, version)
 
         def prepare() -> None:
             with suppress(TagindexError):  # A call that needs it will meet the error itself.

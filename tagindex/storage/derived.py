@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from tagindex.codes import Codes
 from tagindex.storage.contents import split
 from tagindex.storage.schema import Transaction, replace_rows
+from tagindex.storage.tags import Added
 
 HIT = np.dtype([("tag", "<i4"), ("score", "<f4"), ("distance", "<i2")])
 STAGED = "staged"
@@ -45,6 +46,15 @@ class Derived(NamedTuple):
             split(self.hits, self.offsets),
         )
         return list(zip(rows, *columns, strict=True))
+
+
+class Staged(NamedTuple):
+    """A generation in a file. It lacks the changes after `clock`."""
+
+    path: Path
+    clock: int
+    last_row: int
+    added: dict[str, Added]
 
 
 def table(generation: int) -> str:

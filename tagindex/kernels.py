@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -29,6 +30,12 @@ def fast_kernel(function: Function) -> Function:
     return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function)
 
 
+@intrinsic
+def popcount(context: Any, word: Any) -> Any:
+    """The set bits of an integer, inside a kernel."""
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
 class Rows(NamedTuple):
     """CSR rows without SciPy's cost per call. Row i is at `offsets[i]:offsets[i + 1]`."""
 
@@ -43,6 +50,15 @@ class Rows(NamedTuple):
             matrix.indices.astype(np.int32, copy=False),
             matrix.data.astype(np.float32, copy=False),
         )
+
+    @classmethod
+    def empty(cls, count: int) -> Self:
+        return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+
+    def at_unit_length(self) -> "Rows":
+        """For rows of ones."""
+        sizes = self.offsets[1:] - self.offsets[:-1]
+        return Rows(self.offsets, self.columns, sizes.repeat(sizes).astype(np.float32) ** -0.5)
 
     def part(self, rows: slice) -> "Rows":
         offsets = self.offsets[rows.start : rows.stop + 1]

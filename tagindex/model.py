@@ -15,6 +15,9 @@ from tagindex.features import DenseFeaturizer, Featurizer, TermFeaturizer
 from tagindex.hashing import HashFunction
 from tagindex.items import Content, Kind, kind_of
 from tagindex.kernels import Floats
+from tagindex.scoring.associations import Associations
+from tagindex.scoring.blend import Blend
+from tagindex.scoring.rescorer import Rescorer, TagWeights
 from tagindex.settings import Settings
 
 _KIND_NAMES = {"text": "text", "dense": "dense vectors", "sparse": "sparse vectors"}
@@ -41,6 +44,7 @@ class Model:
     completion_scores: Floats
     threshold: float
     radius: int
+    rescorer: Rescorer | None = None  # The papers' methods rank by distance alone.
     learned_codes: LearnedCodes | None = None
 
     @property
@@ -71,4 +75,4 @@ class Model:
         return archive.load(Path(folder), [cls, *_PARTS])
 
 
-_PARTS = [Settings, DenseFeaturizer, TermFeaturizer, HashFunction, LearnedCodes]
+_PARTS = [Settings, DenseFeaturizer, TermFeaturizer, HashFunction, LearnedCodes, Rescorer, TagWeights, Associations, Blend]

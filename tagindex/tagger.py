@@ -19,6 +19,7 @@ from tagindex.kernels import Floats, Rows
 from tagindex.model import Model
 from tagindex.options import Filter, Ranking
 from tagindex.scoring.completion import pulled_codes, restore_learned
+from tagindex.scoring.rescorer import Query, evidence_for, rescore
 from tagindex.scoring.selection import Scored, select
 from tagindex.threads import blocks, parallel_map
 from tagindex.vocabulary import Edits, Mask, Vocabulary
@@ -58,6 +59,7 @@ class Tagger:
         self.names = self._vocabulary.names
         added = np.frombuffer(b"".join(edits.added.values()), np.uint8)
         self._codes = np.concatenate([model.tag_codes, added.reshape(-1, model.bits // 8)])
+        self._rescorer = model.rescorer
         self._index = HammingIndex(self._codes, model.settings.index)
 
     @classmethod
@@ -117,7 +119,7 @@ class Tagger:
             raise InvalidInput(f"a code of this model is {self.model.bits // 8} bytes long")
         found = self._within(codes, self._radius(radius), self.model.prediction_scores)
         answered = np.ones(len(codes), np.bool_)
-        found = self._select(found, answered, _no_tags(len(codes)), self._filter(options))
+        found = self._select(found, answered, Rows.empty(len(codes)), self._filter(options))
         return Hits(self.version, self.names, *found)
 
     def encode(self, content: ContentLike) -> Codes:
@@ -189,7 +191,7 @@ class Tagger:
             if own:
                 answered |= has_signal(own)
                 barred = own.beside(barred) if barred else own
-            barred = barred or _no_tags(len(relaxed))
+            barred = barred or Rows.empty(len(relaxed))
             return work(_Block(features, relaxed, pack(relaxed), answered, own, barred))
 
         return [run(slice(0, 1))] if count == 1 else parallel_map(run, blocks(count, _BLOCK))
@@ -216,7 +218,42 @@ class Tagger:
         if not 0 <= min_score <= 1:
             raise InvalidInput(f"min_score must be from 0 to 1, not {min_score}")
         cut = _Cut(self._filter(options, Ranking).allowed, top_k, float(min_score))
-        return lambda block: self._by_distance(block, cut)
+        if self._rescorer is None or options.get("hamming_only"):
+            return lambda block: self._by_distance(block, cut)
+        return lambda block: self._rescored(block, cut)
+
+    def _rescored(self, block: _Block, cut: _Cut) -> Scored:
+        rescorer, count = self._rescorer, len(block.codes)
+        assert rescorer is not None
+        none = Rows.empty(count)
+        query = Query(
+            block.relaxed,
+            block.codes,
+            block.features if isinstance(block.features, Rows) else none,
+            block.known.at_unit_length() if block.known else none,
+            *self._index.nearest(block.codes, rescorer.shortlist_size),
+            further=np.empty((count, 0), np.int32),
+        )
+
+        def answer(query: Query) -> Scored:
+            evidence = evidence_for(rescorer, query, 1)
+            found = Scored(*rescore(rescorer, self._codes, query, bool(block.known), evidence))
+            return self._select(found, block.answered, block.excluded, cut)
+
+        found = answer(query)
+        if cut.top_k is None or len(found.tags) == count * cut.top_k:
+            return found
+        short = block.answered & (np.diff(found.offsets) < cut.top_k)
+        if cut.min_score or not short.any():
+            return found
+        # The usual candidates were too few, so those items get the nearest allowed tags as well.
+        wanted = cut.top_k + rescorer.shortlist_size + self._vocabulary.merged_count
+        wanted = short * (wanted + np.diff(block.excluded.offsets))
+        nearest = self._index.nearest(block.codes[short], wanted.max(), _unless_all(cut.allowed))[0]
+        further = np.full((count, nearest.shape[1]), -1, np.int32)
+        further[short] = nearest
+        further[np.arange(further.shape[1]) >= wanted[:, None]] = -1
+        return answer(query._replace(further=further))
 
     def _by_distance(self, block: _Block, cut: _Cut) -> Scored:
         codes, scores = block.codes, self.model.prediction_scores
@@ -236,8 +273,7 @@ class Tagger:
         """Enough allowed tags that `top_k` are left after merging and exclusion."""
         assert cut.top_k is not None
         spare = self._vocabulary.merged_count + int(np.diff(excluded.offsets).max())
-        allowed = None if cut.allowed.all() else cut.allowed
-        tags, distances = self._index.nearest(codes, cut.top_k + spare, allowed)
+        tags, distances = self._index.nearest(codes, cut.top_k + spare, _unless_all(cut.allowed))
         return Scored.of_grid(tags, scores[distances], distances)
 
     def _within(self, codes: Codes, radius: int, scores: Floats) -> Scored:
@@ -260,8 +296,8 @@ class Tagger:
         return min(_whole_number("radius", radius, 0), self.model.bits)
 
 
-def _no_tags(count: int) -> Rows:
-    return Rows(np.zeros(count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+def _unless_all(allowed: Mask) -> Mask | None:
+    return None if allowed.all() else allowed
 
 
 def _whole_number(name: str, value: int, least: int) -> int:

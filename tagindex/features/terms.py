@@ -14,6 +14,7 @@ from tagindex.threads import blocks, parallel_map
 Keys = NDArray[np.uint64]
 
 MOST_TERMS = 2**19
+PAIRW=4
 _FAMILY_WEIGHTS = {WORD: 1.0, STEM: 0.7, PAIR: 0.5}
 _ENOUGH_TERMS = 2**14  # Up to this many, even the words of a single item are kept.
 _SLOT = np.dtype([("key", np.uint64), ("column", np.int32), ("weight", np.float32)])
@@ -36,7 +37,7 @@ class TermFeaturizer:
             terms, which, items = np.unique(keys, return_inverse=True, return_counts=True)
             typical = np.bincount(which, np.sqrt(np.abs(values))) / items  # Undoes column scales.
             keep = typical > 0
-            weights = 1 / np.where(keep, typical, 1)
+            weights, worth = 1 / np.where(keep, typical, 1), items
         else:
             parts = parallel_map(
                 lambda rows: _terms(content[rows], classes)[1].copy(), blocks(count, 256)
@@ -46,9 +47,10 @@ class TermFeaturizer:
             words = family == WORD
             keep = (items > 1) | (words & (words.sum() <= _ENOUGH_TERMS))
             weights = np.array([_FAMILY_WEIGHTS[family] for family in range(3)])[family]
+            worth = items * np.where(family == PAIR, 1, PAIRW)
         weights *= 1 + np.log((1 + count) / (1 + items))
         kept = np.flatnonzero(keep)
-        kept = kept[np.argsort(-items[kept], kind="stable")[:MOST_TERMS]]
+        kept = kept[np.argsort(-worth[kept], kind="stable")[:MOST_TERMS]]
         table = np.zeros(1 << int(1.5 * len(kept) + 1).bit_length(), _SLOT)
         table["column"] = -1
         _fill(table, terms[kept], weights[kept].astype(np.float32))

@@ -61,7 +61,7 @@ class TrainingSet:
         self.counts = np.array([counts[tag] for tag in self.tags])
         self._rows = {tag: row for row, tag in enumerate(self.tags)}
         progress("featurizing", 0, 0)
-        self.featurizer = fit_featurizer(sample.content)
+        self.featurizer = fit_featurizer(sample.content + 2 * self.tags if self.kind == 'text' else sample.content)
         first, kept = self._shard(sample)
         if not first.tags.nnz:
             raise InvalidInput("no tagged item has content to learn from: every one is empty")

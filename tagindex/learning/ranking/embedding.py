@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.codes import Codes, pack
-from tagindex.kernels import Rows
+from tagindex.kernels import Floats, Rows, quantize
 from tagindex.learning.ranking.input_layer import InputLayer
 from tagindex.learning.ranking.output_layer import (
     LANES,
@@ -14,15 +14,21 @@ from tagindex.learning.ranking.output_layer import (
     learn_batch,
 )
 from tagindex.learning.training_set import Shard, TrainingSet
+from tagindex.scoring.rescorer import TagWeights
 from tagindex.threads import blocks
 
 BATCH = 64
 INPUT_RATE = 0.04
 CODE_RATE = 0.04
-WEIGHT_RATE = 0.1
+WEIGHT_RATE = 0.05
 BIAS_RATE = 0.1
 HIDDEN_DROPOUT = 0.2
 SHARPNESS = 12.0
+SCAN=32768
+EPS=.2
+HC=0.5
+HW=1
+NORM=.25
 
 
 class Embedding:
@@ -48,18 +54,22 @@ class Embedding:
             dropout=kept * np.float32(self.gain / (1 - HIDDEN_DROPOUT)),
         )
 
-    def learn(self, shard: Shard, order: NDArray[np.intp], start: float, stop: float) -> None:
-        """One step for each item of `order`, with the rates falling from `start` to `stop`."""
+    def learn(self, shard: Shard, order: NDArray[np.intp], paces: Floats) -> None:
+        """One step for each item of `order`, at the full rates times its pace."""
         features, tags, rejected = shard.inputs(), Rows.of(shard.tags), Rows.of(shard.rejected)
         batches = blocks(len(order), BATCH)
         seeds = self._random.integers(2**31, size=len(batches)).tolist()
-        paces = np.linspace(start, stop, len(batches), endpoint=False).tolist()
-        for batch, seed, pace in zip(batches, seeds, paces, strict=True):
+        for batch, seed, pace in zip(batches, seeds, paces[::BATCH].tolist(), strict=True):
             items = order[batch]
-            step = Step(self._sharpness, CODE_RATE * pace, WEIGHT_RATE * pace, BIAS_RATE * pace)
+            step = Step(self._sharpness, CODE_RATE * pace, WEIGHT_RATE * pace, BIAS_RATE * pace, SCAN, float(EPS), float(HC), float(HW), float(NORM))
             projected = self.input.forward(features, items)
             gradients = learn_batch(self.output, projected, items, tags, rejected, step, seed)
             self.input.backward(gradients, INPUT_RATE * pace)
 
     def tag_codes(self) -> Codes:
         return pack(self.output.relaxed)
+
+    def classifiers(self, counts: NDArray) -> TagWeights:
+        weights, scales = quantize(self.output.weights)
+        frequencies = np.log1p(counts).astype(np.float32)
+        return TagWeights(weights, scales * self.gain, self.output.biases.copy(), frequencies)

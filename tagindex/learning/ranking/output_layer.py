@@ -5,13 +5,12 @@ Hamming distance, which costs a few instructions. From those chances a step draw
 wrong tags, and only they and the item's own tags are updated.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from tagindex.kernels import Floats, Ints, Rows, fast_kernel
+from tagindex.kernels import Floats, Ints, Rows, fast_kernel, popcount
 
 Words = NDArray[np.uint64]
 
@@ -41,11 +40,11 @@ class Step(NamedTuple):
     code_rate: float
     weight_rate: float
     bias_rate: float
-
-
-@intrinsic
-def _popcount(context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+    scanned: int
+    smallest: float
+    hc: float
+    hw: float
+    norm: float
 
 
 @fast_kernel
@@ -74,8 +73,8 @@ def _fill_costs(words: Words, code: Words, slope: int, first: int, last: int, co
     for w in range(0, len(code), 4):
         a, b, c, d = code[w], code[w + 1], code[w + 2], code[w + 3]
         for tag in range(np.uint64(first), np.uint64(last)):
-            distance = _popcount(words[w, tag] ^ a) + _popcount(words[w + 1, tag] ^ b)
-            distance += _popcount(words[w + 2, tag] ^ c) + _popcount(words[w + 3, tag] ^ d)
+            distance = popcount(words[w, tag] ^ a) + popcount(words[w + 1, tag] ^ b)
+            distance += popcount(words[w + 2, tag] ^ c) + popcount(words[w + 3, tag] ^ d)
             costs[tag] = np.int32(distance) * np.int32(slope) + (costs[tag] if w else np.int32(0))
 
 
@@ -97,7 +96,7 @@ def _draw(costs: Ints, noise: Ints, first: int, last: int, drawn: Ints, masses: 
 
 
 @fast_kernel
-def _rounded(error: np.float32, dice: float) -> np.float32:
+def _rounded(error: np.float32, dice: float, _SMALLEST_STEP: float) -> np.float32:
     if abs(error) >= _SMALLEST_STEP:
         return error
     return np.float32(np.copysign(_SMALLEST_STEP, error) * (dice * _SMALLEST_STEP < abs(error)))
@@ -151,7 +150,7 @@ def learn_batch(
     count, bits = projected.shape
     words, padded = layer.words, layer.words.shape[1]
     slope = int(2 * step.sharpness / bits / np.log(2) * 2**23)
-    parts = -(-padded // SCANNED)
+    parts = -(-padded // step.scanned)
     span = -(-padded // LANES // parts) * LANES
 
     codes = np.zeros((count, len(words)), np.uint64)
@@ -183,13 +182,13 @@ def learn_batch(
             if tag >= 0:
                 distance = 0
                 for w in range(len(words)):
-                    distance += np.int64(_popcount(words[w, tag] ^ codes[row, w]))
+                    distance += np.int64(popcount(words[w, tag] ^ codes[row, w]))
                 chance = _chance(np.int32(distance * slope))
                 if at < labelled:
                     chances[at] = chance * (1 if at < len(own) else _REJECTED_WEIGHT)
                 else:
                     chances[at] = masses[row, at - labelled] * padded / span
-                odds[at] = chances[at] / chance
+                odds[at] = chances[at] / chance if step.hc == 1 else (chances[at] / chance)**step.hc if step.hc else 1
         chances *= np.float32(len(own) / (chances.sum() + 1e-30))
 
         vector, gradient = projected[row], gradients[row]
@@ -205,14 +204,14 @@ def learn_batch(
             hidden[j] = unit[j] * mask[j]
             hidden_gradient[j] = 0
 
-        weight = np.float32(step.sharpness / np.sqrt(max(len(own), 1)))
+        weight = np.float32(step.sharpness / max(len(own), 1)**step.norm)
         dice = np.random.random()
         for at, tag in enumerate(chosen):
             if tag < 0:
                 continue
             truth = np.float32(at < len(own))
             dice = dice + 0.618034 - (dice >= 0.381966)
-            error = _rounded(chances[at] - truth, dice)
+            error = _rounded(chances[at] - truth, dice, step.smallest)
             if error:
                 _move_code(layer, tag, error * weight, step.code_rate, signs, gradient)
                 pack_signs(layer.relaxed[tag], halves)
@@ -222,13 +221,13 @@ def learn_batch(
             for j in range(bits):
                 logit += layer.weights[tag, j] * hidden[j]
             chance = odds[at] / (odds[at] + np.exp(min(-logit, np.float32(60))))
-            error = _rounded(chance - truth, dice)
+            error = _rounded(chance - truth, dice, step.smallest)
             if error:
                 _move_classifier(layer, tag, error, step, hidden, hidden_gradient)
 
         along = np.float32(0)
         for j in range(bits):
-            gradient[j] += hidden_gradient[j] * mask[j]
+            gradient[j] += hidden_gradient[j] * mask[j] * np.float32(step.hw)
             along += gradient[j] * unit[j]
         for j in range(bits):
             gradient[j] = (gradient[j] - along * unit[j]) * inverse

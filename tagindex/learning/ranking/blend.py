@@ -1,0 +1,101 @@
+"""Fitting a blend to the validation items' candidates, under the logistic loss."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from tagindex.kernels import Floats
+from tagindex.scoring import rescorer
+from tagindex.scoring.blend import Blend
+
+UNITS = 12
+STEPS = 500
+BLEND_RATE = 0.02
+DECAY = 5.0
+_BATCH = 512
+
+# What the blend is without validation items, and stays near while they are few.
+_PRIOR = {
+    rescorer.ONE: -1.5,
+    rescorer.NEARNESS: 2.0,
+    rescorer.NEARNESS_GAP: 1.0,
+    rescorer.CLASSIFIER: 0.4,
+    rescorer.CLASSIFIER_GAP: 0.2,
+    rescorer.TERM_WEIGHT: 1.5,
+    rescorer.TERM_WEIGHT_GAP: 0.5,
+    rescorer.NAME: 1.0,
+    rescorer.KNOWN_WEIGHT: 1.0,
+}
+
+
+def prior_blend(kinds: int) -> Blend:
+    weights = np.array([[_PRIOR.get(kind, 0) for kind in range(kinds)]], np.float32)
+    return Blend(weights, np.ones(1, np.float32))
+
+
+def fit_blend(
+    evidence: Floats, truth: NDArray[np.bool_], scores: Floats, random: np.random.Generator
+) -> Blend:
+    """`evidence` is (candidates, kinds), and `scores` are the prior blend's."""
+    prior = prior_blend(evidence.shape[1])
+    if not truth.any():
+        return prior
+    # Most candidates are plainly wrong. A weighted sample stands for those.
+    chances = np.where(truth, 1, np.clip(scores / scores.mean(), 0.1, 1)).astype(np.float32)
+    kept = np.flatnonzero(random.random(len(truth)) < chances)
+    kept = random.permutation(kept)
+    inputs, targets, weights = evidence[kept], truth[kept].astype(np.float32), 1 / chances[kept]
+    means, spreads = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(0.05)
+    means[0], spreads[0] = 0, 1
+    standardise = np.diag(1 / spreads)
+    standardise[0] -= means / spreads
+    inputs = inputs @ standardise
+    start = np.linalg.solve(standardise, prior.weights[0])
+    linear = _fit_linear(inputs[:20_000], targets[:20_000], weights[:20_000], start)
+    units, outputs = _fit_network(inputs, targets, weights, linear, start, random)
+    return Blend(np.ascontiguousarray((standardise @ units).T), outputs)
+
+
+def _fit_linear(inputs: Floats, targets: Floats, weights: Floats, prior: Floats) -> Floats:
+    """Newton's method, with a Gaussian prior."""
+    linear = np.zeros_like(prior)
+    for _ in range(7):
+        chances = expit(inputs @ linear)
+        gradient = (weights * (chances - targets)) @ inputs + DECAY * (linear - prior)
+        hessian = (inputs.T * (weights * chances * (1 - chances))) @ inputs
+        linear -= np.linalg.solve(hessian + DECAY * np.eye(len(prior)), gradient).astype("f4")
+    return linear
+
+
+def _fit_network(
+    inputs: Floats,
+    targets: Floats,
+    weights: Floats,
+    linear: Floats,
+    prior: Floats,
+    random: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """Adam, from the linear fit. The last row of the parameters holds the outputs."""
+    parameters = random.normal(0, 0.3, (len(linear) + 1, UNITS)).astype(np.float32)
+    units, outputs = parameters[:-1], parameters[-1]
+    units[:, 0], outputs[0], outputs[1:] = linear, 1, 0
+    centre = np.zeros_like(parameters)
+    centre[:-1, 0] = prior
+    gradient, mean, square = np.zeros((3, *parameters.shape), np.float32)
+    size = min(_BATCH, len(inputs))
+    for step, first in enumerate(random.integers(len(inputs) - size + 1, size=STEPS).tolist(), 1):
+        batch = slice(first, first + size)
+        hidden = inputs[batch] @ units
+        active = hidden > 0
+        active[:, 0] = True
+        hidden *= active
+        errors = (expit(hidden @ outputs) - targets[batch]) * weights[batch] / size
+        gradient[:-1] = (inputs[batch].T * errors) @ active.astype(np.float32) * outputs
+        gradient[-1] = errors @ hidden
+        gradient += DECAY / len(inputs) * (parameters - centre)
+        gradient[-1, 0] = 0
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient * gradient - square)
+        rate = BLEND_RATE * (1 - step / STEPS) * (1 - 0.99**step) ** 0.5
+        parameters -= rate * mean / (np.sqrt(square) + 1e-8)
+    return units, outputs.copy()

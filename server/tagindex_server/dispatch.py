@@ -1,6 +1,6 @@
 """From a request's bytes to its answer's, the same for gRPC and HTTP."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -12,7 +12,8 @@ from tagindex.threads import thread_count
 from tagindex.wire.items import check_batch
 from tagindex.wire.methods import METHODS, Method
 from tagindex.wire.spool import Spool
-from tagindex_server.services import Handler, is_control, refuse_write
+from tagindex_server.gathering import Gatherer
+from tagindex_server.services import PREDICT_EACH, Handler, is_control, refuse_write
 from tagindex_server.services.queries import is_quick
 from tagindex_server.threads import in_thread
 
@@ -30,6 +31,7 @@ class Dispatcher:
         self.handlers = handlers
         self.warm = False  # Until then even a small query is too slow for the event loop.
         self._scratch = scratch
+        self._gatherer = Gatherer(handlers[PREDICT_EACH])
         # Apart, so that neither writes nor waits for a job can hold up queries.
         queries = ThreadPoolExecutor(max(2, thread_count()), "query")
         writes = ThreadPoolExecutor(_WRITERS, "write")
@@ -39,13 +41,21 @@ class Dispatcher:
             for name, method in METHODS.items()
         }
 
-    async def answer(self, method: Method, body: bytes, codec: Codec) -> bytes:
+    async def answer(self, method: Method, reading: Awaitable[bytes], codec: Codec) -> bytes:
+        predicts = method.name == "Predict"
+        body = await (self._gatherer.expect(reading) if predicts else reading)
         handler, pool = self.handlers[method.name], self._pools[method.name]
         if len(body) > _SMALL_BYTES:
             decode = partial(codec.decode, method.request, body)
             return await in_thread(pool, lambda: codec.encode(handler(decode())))
         request = codec.decode(method.request, body)
         if self.warm and is_quick(method.name, request):
+            if (
+                predicts
+                and request.items
+                and not (request.pack or request.HasField("packed_items"))
+            ):
+                return codec.encode(await self._gatherer.predict(request))
             return codec.encode(handler(request))
         return await in_thread(pool, lambda: codec.encode(handler(request)))
 

@@ -68,9 +68,7 @@ def _handler(
             with Call(gate, "grpc", method, not (owner and token.endswith(FORWARDED))) as call:
                 call.admit(token)
                 if not method.gives_stream:
-                    if (body := await context.read()) is grpc.aio.EOF:
-                        raise Cancelled("the call ended before its request arrived")
-                    return await dispatcher.answer(method, call.hold(body), _PROTOBUF)
+                    return await dispatcher.answer(method, _body(context, call), _PROTOBUF)
                 async for answer in dispatcher.stream(method, _bodies(context, call), _PROTOBUF):
                     await _write(context, answer)
                 return None
@@ -84,6 +82,12 @@ def _handler(
     if method.gives_stream:
         return grpc.stream_stream_rpc_method_handler(handle)
     return grpc.stream_unary_rpc_method_handler(handle)
+
+
+async def _body(context: Any, call: Call) -> bytes:
+    if (body := await context.read()) is grpc.aio.EOF:
+        raise Cancelled("the call ended before its request arrived")
+    return call.hold(body)
 
 
 async def _bodies(context: Any, call: Call) -> AsyncIterator[bytes]:

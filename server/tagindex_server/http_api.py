@@ -85,8 +85,9 @@ class HttpApi:
                 if "Expect" in request.headers and request.transport:
                     request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
                 if not method.gives_stream:
-                    body = call.hold(await _whole_body(request))
-                    answer = await self._dispatcher.answer(method, body, _JSON)
+                    answer = await self._dispatcher.answer(
+                        method, _whole_body(request, call), _JSON
+                    )
                     return web.Response(body=answer, content_type="application/json")
                 bodies = _bodies(request, method, call)
                 async for answer in self._dispatcher.stream(method, bodies, _JSON):
@@ -115,12 +116,12 @@ async def _start_stream(request: web.BaseRequest) -> web.StreamResponse:
     return response
 
 
-async def _whole_body(request: web.BaseRequest) -> bytes:
+async def _whole_body(request: web.BaseRequest, call: Call) -> bytes:
     chunks: list[bytes] = []
     size = 0
     while max(size, request.content_length or 0) <= limits.MESSAGE_BYTES:
         if not (chunk := await request.content.readany()):
-            return b"".join(chunks)
+            return call.hold(b"".join(chunks))
         chunks.append(chunk)
         size += len(chunk)
     raise TooLarge(_TOO_LARGE)
@@ -128,7 +129,7 @@ async def _whole_body(request: web.BaseRequest) -> bytes:
 
 async def _bodies(request: web.BaseRequest, method: Method, call: Call) -> AsyncIterator[bytes]:
     if not method.takes_stream:
-        yield call.hold(await _whole_body(request))
+        yield await _whole_body(request, call)
         return
     try:
         while line := await request.content.readline(max_line_length=limits.MESSAGE_BYTES):

@@ -39,7 +39,7 @@ def read_items(request: Any) -> Items:
 def read_content(request: Any) -> Content:
     """A request's content in the library's form. The library checks the values."""
     if not request.HasField("packed_items"):
-        return _plain_content(request.items)
+        return plain_content(request.items)
     if request.items:
         raise InvalidInput("give items or packed_items, not both")
     return unpack_content(request.packed_items)
@@ -58,7 +58,7 @@ def read_tags(request: Any, count: int) -> list[list[str] | None]:
     return unpack_tag_lists(request.packed_items.tags, count)
 
 
-def _plain_content(items: Sequence[Item]) -> Content:
+def plain_content(items: Sequence[Item]) -> Content:
     check_batch(len(items))
     texts, vectors, rows = [], [], []
     for position, item in enumerate(items):

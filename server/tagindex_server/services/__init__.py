@@ -8,9 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
 
-from tagindex.collection import Collection
-
 from tagindex.client.connection import Connection
+from tagindex.collection import Collection
 from tagindex.errors import WrongState
 from tagindex.wire.methods import METHODS, Method
 from tagindex_server.metrics import Metrics
@@ -21,13 +20,16 @@ from tagindex_server.services.tags import TagService
 
 Handler = Callable[[Any], Any]
 
+PREDICT_EACH = "PredictEach"  # No RPC: the handler of Predict calls that were gathered.
+
 
 def make_handlers(
     collection: Collection, jobs: Jobs, metrics: Metrics, owner: Connection | None
 ) -> dict[str, Handler]:
     """Writes and jobs are passed on to `owner`, if that is another process."""
+    tags = TagService(collection, metrics)
     services = {
-        "tagindex.v1.TagService": TagService(collection, metrics),
+        "tagindex.v1.TagService": tags,
         "tagindex.v1.ItemService": ItemService(collection),
         "tagindex.v1.ModelService": ModelService(collection, jobs),
     }
@@ -41,7 +43,9 @@ def make_handlers(
             return refuse_write
         return getattr(services[method.service], re.sub(r"\B([A-Z])", r"_\1", method.name).lower())
 
-    return {name: handler(method) for name, method in METHODS.items()}
+    return {name: handler(method) for name, method in METHODS.items()} | {
+        PREDICT_EACH: tags.predict_each
+    }
 
 
 def is_control(method: Method) -> bool:

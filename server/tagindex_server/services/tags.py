@@ -1,19 +1,26 @@
 """TagService."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
-
-from tagindex.collection import Collection
 
 from tagindex import limits
 from tagindex.api import Encoded
+from tagindex.collection import Collection
 from tagindex.errors import InvalidInput
 from tagindex.hits import Hits
 from tagindex.items import row_count
 from tagindex.threads import blocks
 from tagindex.v1 import tag_service_pb2 as pb
 from tagindex.wire import hits as wire
-from tagindex.wire.items import check_batch, read_content, read_ids, read_items, read_tags
+from tagindex.wire.items import (
+    check_batch,
+    plain_content,
+    read_content,
+    read_ids,
+    read_items,
+    read_tags,
+)
 from tagindex.wire.records import tag_message
 from tagindex_server.metrics import Metrics
 from tagindex_server.services.queries import USUAL_HITS, check_hits, in_steps
@@ -34,6 +41,19 @@ class TagService:
             options,
         )
         return _results(pb.PredictResponse(), hits, request)
+
+    def predict_each(self, requests: list[pb.PredictRequest]) -> list[pb.PredictResponse]:
+        """Answers small plain requests that ask for the same cut, with one call."""
+        batches = [request.items[:] for request in requests]
+        content = plain_content(list(chain.from_iterable(batches)))
+        hits = self._collection.predict(content, **wire.read_ranking(requests[0]))
+        self._metrics.count_answers(hits)
+        responses, rows = [], iter(hits)
+        for items in batches:
+            responses.append(response := pb.PredictResponse(version=hits.version))
+            for item in items:
+                wire.add_hits(response.results.add(id=item.id).tags, next(rows))
+        return responses
 
     def complete(self, request: pb.CompleteRequest) -> pb.CompleteResponse:
         collection, options = self._collection, wire.read_ranking(request)

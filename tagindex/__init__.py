@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from tagindex.tagger import Tagger as Tagger
     from tagindex.threads import set_threads as set_threads
 
+__version__ = "0.1.0"
+
 # Public names load on first use, so that `tagindex --help` imports nothing heavy.
 _HOMES = {
     "Collection": "tagindex.collection",

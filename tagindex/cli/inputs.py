@@ -1,5 +1,6 @@
 """The items that a command is given: files, standard input or `--text`."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -47,6 +48,8 @@ def given_items(args: Namespace, *, ignore_tags: bool = False) -> Iterator["Item
 
         yield Items.of(range(1, len(texts) + 1), texts)
         return
+    if "text" in args and " " in args.files[0] and not os.path.exists(args.files[0]):  # noqa: PTH110
+        args.parser.error(f"there is no file {args.files[0]!r:.60}; text goes after --text")
     reading = read_items(args.files, _options(args), ignore_tags=ignore_tags)
     yield from reading
     for notice in reading.summary.notices:

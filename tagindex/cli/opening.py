@@ -37,10 +37,15 @@ def creating(folder: Path, create: bool = True) -> Iterator[tuple["TagApi", Call
     """
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     with writing(folder, create=create) as api, ExitStack() as undo:
-        if getattr(api, "created", False):  # Never so for a server's client.
+        if is_new(api):
             undo.callback(_discard, api, made)
         yield api, undo.pop_all
         undo.pop_all()
+
+
+def is_new(api: "TagApi") -> bool:
+    """Whether this command made the collection. Never so through a server."""
+    return getattr(api, "created", False)
 
 
 def _discard(collection: Any, folders: list[Path]) -> None:

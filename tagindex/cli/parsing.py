@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import difflib
+import os
 import types
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -34,7 +35,7 @@ class Parser(argparse.ArgumentParser):
         command = self.group(name, description.partition("\n")[0])
         command.description = description
         command.set_defaults(run=run)
-        command.add_argument("folder", metavar="DIR", type=Path, help="The collection.")
+        command.add_argument("folder", metavar="DIR", type=_folder, help="The collection.")
         if prints:
             style = command.add_mutually_exclusive_group()
             style.add_argument("--json", action="store_true", help="JSON, even on a terminal.")
@@ -55,14 +56,6 @@ class Parser(argparse.ArgumentParser):
             for known in difflib.get_close_matches(flag, self._option_string_actions, 1):
                 message += f"; did you mean {known}?"
         self.exit(2, f"tagindex: error: {printable(message)} (see `{self.prog} --help`)\n")
-
-
-class ShowVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *given: Any, **named: Any) -> NoReturn:
-        from importlib.metadata import version
-
-        print(f"tagindex {version('tagindex')}")
-        parser.exit()
 
 
 def add_fields(parser: Parser, title: str, options: type, skip: Collection[str] = ()) -> None:
@@ -95,6 +88,14 @@ def text(word: str) -> str:
     except UnicodeEncodeError:
         raise argparse.ArgumentTypeError("is not valid UTF-8") from None
     return word
+
+
+def _folder(word: str) -> Path:
+    if not word:  # As from an unset variable. Path would take it for the current folder.
+        raise argparse.ArgumentTypeError("is empty")
+    if os.path.isfile(word):  # noqa: PTH113  Unlike Path.is_file, it never raises.
+        raise argparse.ArgumentTypeError(f"{word} is a file; the collection's folder comes first")
+    return Path(word)
 
 
 def _flag_for(hint: Any) -> dict[str, Any]:

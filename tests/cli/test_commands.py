@@ -152,6 +152,7 @@ def test_a_failed_command_creates_nothing(cli, tmp_path, words, cause):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
+        ("predict tickets/items.sqlite tickets", "folder comes first"),
         ("predict tickets", "either FILE or --text"),
         ("predict tickets --text a --topk 3", "did you mean --top-k?"),
         ("predict tickets --text a --top-k 0", "1 or more"),

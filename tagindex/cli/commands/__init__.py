@@ -1,7 +1,8 @@
 """One module for each family of commands. Its `register` adds them to the parser."""
 
+from tagindex import __version__
 from tagindex.cli.commands import evaluate, export, items, queries, serve, tags, train, versions
-from tagindex.cli.parsing import Parser, ShowVersion
+from tagindex.cli.parsing import Parser
 
 
 def build_parser() -> Parser:
@@ -11,7 +12,7 @@ def build_parser() -> Parser:
         epilog="Start with `tagindex train DIR FILE`, then `tagindex predict DIR --text '...'`. "
         "`tagindex COMMAND --help` describes a command.",
     )
-    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the release and exit")
+    parser.add_argument("--version", action="version", version=f"tagindex {__version__}")
     for family in (train, queries, items, tags, evaluate, export, versions, serve):
         family.register(parser)
     return parser

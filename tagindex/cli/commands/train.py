@@ -9,7 +9,7 @@ from tagindex.cli.commands.evaluate import add_report, report_file, show_evaluat
 from tagindex.cli.commands.items import load_files
 from tagindex.cli.commands.versions import show_versions
 from tagindex.cli.inputs import add_dry_run, add_files, dry_run
-from tagindex.cli.opening import creating
+from tagindex.cli.opening import creating, is_new
 from tagindex.cli.output import Output
 from tagindex.cli.parsing import Parser, add_fields, given_fields
 from tagindex.cli.terminal import counted, say
@@ -73,7 +73,9 @@ def learn_version(args: Namespace, api: "TagApi") -> "VersionInfo":
     base = Settings() if active is None or args.defaults else active.settings
     settings = replace(base, **given_fields(args, Settings))
     if args.files:
-        say(f"Stored {counted(sum(len(ids) for ids, _ in load_files(args, api)), 'item')}.")
+        count = sum(len(ids) for ids, _ in load_files(args, api))
+        if not is_new(api):  # There they stay even if training fails.
+            say(f"Stored {counted(count, 'item')}.")
     with progress_bar() as progress:
         version = api.train(settings, force=args.force, progress=progress)
     say(

@@ -11,9 +11,7 @@ from tagindex.collection.reading import scan
 from tagindex.collection.store import Store
 from tagindex.collection.view import View
 from tagindex.errors import Damaged, NotFound, WrongState
-from tagindex.evaluation import evaluate
 from tagindex.items import Items
-from tagindex.learning import learn
 from tagindex.model import Model
 from tagindex.progress import Progress
 from tagindex.settings import Settings
@@ -47,6 +45,8 @@ def reindex(folder: Path, scratch: Path, version: int, progress: Progress) -> St
 def _learn(
     store: Store, scratch: Path, version: int, settings: Settings, force: bool, progress: Progress
 ) -> VersionRecord:
+    from tagindex.learning import learn  # Slow to import, and only the job's process needs it.
+
     with store.database.read() as tx:
         state, log = tx.state, EditLog.read(tx)
         if not tags.counts(tx):
@@ -90,6 +90,8 @@ def _learn(
 
 
 def _figures(tagger: Tagger, validation: Items) -> gate.Figures:
+    from tagindex.evaluation import evaluate
+
     return evaluate(tagger, validation).as_json() if any(validation.tags) else {}
 
 

@@ -8,7 +8,6 @@ from tagindex.collection.store import Store
 from tagindex.collection.view import View
 from tagindex.errors import InvalidInput, StorageFailed
 from tagindex.items import take
-from tagindex.learning import fit_tag
 from tagindex.progress import Progress, silent
 from tagindex.storage import contents, items, tags
 from tagindex.storage.schema import Transaction
@@ -69,6 +68,8 @@ def fit_due(
 
     if not due:
         return {}
+    from tagindex.learning import fit_tag  # Slow to import, and queries never need it.
+
     sample = items.read(tx, items.spread(tx, NEGATIVES))
     sample_content = contents.read(tx, [record.row for record in sample])
     fits = {}

@@ -64,7 +64,7 @@ class Store:
             self._publish()
 
     def view(self) -> View:
-        seen, state = self._seen, self.database.state()
+        seen, state = self._seen, self.database.view_state()
         if seen and seen.stamp == state.stamp:
             if state.upcoming and not self._is_writer:
                 self._get_ready(state.upcoming)

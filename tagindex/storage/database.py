@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from tagindex.errors import Busy, Cancelled, Damaged, NotFound, WrongState
 from tagindex.storage.failures import storage_errors
+from tagindex.storage.pulse import Pulse
 from tagindex.storage.schema import FORMAT, TABLES, State, Transaction
 
 STORE = "items.sqlite"
@@ -42,6 +43,8 @@ class Database:
         self._lock = threading.Lock()
         self._waiting: deque[_Write] = deque()
         self._committed: State | None = None
+        self._pulse = Pulse(folder / f"{STORE}-pulse")
+        self._last_read: tuple[bytes | None, State | None] = None, None
         with storage_errors(self.path), ExitStack() as opened:
             if not create and not self.path.is_file():
                 raise self._not_found()
@@ -59,20 +62,28 @@ class Database:
                 first.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {FORMAT};")
                 State().save(first)
                 first.commit()
+            if write:
+                self._committed = State.read(first)
+                self._pulse.renew()
+            else:
+                self._pulse.listen()
             self._opened = opened.pop_all()
 
     def state(self) -> State:
-        """The last committed state, which the caller must not change."""
+        """As of the last acknowledged write. The caller must not change it."""
         if committed := self._committed:
             return committed
-        connection = self._borrow()
-        try:
-            return State.read(connection)
-        except sqlite3.Error:
-            with storage_errors(self.path):
-                raise
-        finally:
-            self._give_back(connection)
+        with self.read() as tx:
+            return tx.state
+
+    def view_state(self) -> State:
+        """A state whose `stamp` and `upcoming` are the last committed. It costs no query."""
+        if self._writer:
+            return self.state()
+        pulse, (last_pulse, state) = self._pulse.value(), self._last_read
+        if not (pulse and pulse == last_pulse and state):
+            self._last_read = pulse, (state := self.state())
+        return state
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -112,11 +123,11 @@ class Database:
 
     def close(self, *, remove: bool = False) -> None:
         with self._lock:
-            self._closed, self._committed = True, None
+            self._closed, self._committed, self._last_read = True, None, (None, None)
             self._close_idle()
             if remove and self._writer:
                 self._writer.close()
-                for suffix in ("-wal", "-shm", ""):
+                for suffix in ("-pulse", "-wal", "-shm", ""):
                     self.path.with_name(STORE + suffix).unlink(missing_ok=True)
             self._opened.close()
 
@@ -141,10 +152,16 @@ class Database:
         with storage_errors(self.path), connection:
             connection.execute("BEGIN")
             transaction = Transaction(connection)
+            state = transaction.state
+            view = state.stamp, state.upcoming
             results = [change(transaction) for change in changes]
-            transaction.state.save(connection)
-            self._committed = None  # During the commit only the file knows.
-        self._committed = transaction.state
+            state.save(connection)
+            if is_new_view := view != (state.stamp, state.upcoming):
+                self._pulse.clear()
+                self._committed = None  # During the commit only the file knows.
+        self._committed = state
+        if is_new_view:
+            self._pulse.renew()
         return results
 
     def _writing(self) -> sqlite3.Connection:

@@ -57,7 +57,7 @@ def read(tx: Transaction, rows: Sequence[int]) -> list[Record]:
 
 def write(tx: Transaction, records: Sequence[Record]) -> None:
     rows = [
-        (row, tick, size, id_, _listed(tags), _listed(accepted), _listed(rejected))
+        (row, tick, size, id_, as_json(tags), _listed(accepted), _listed(rejected))
         for tick, (row, size, id_, tags, accepted, rejected) in zip(
             tx.state.tick(len(records)), records, strict=True
         )

@@ -1,6 +1,7 @@
 import pytest
 
-from tagindex.collection import Collection, building, new_tags
+from tagindex import learning
+from tagindex.collection import Collection, new_tags
 from tagindex.errors import InvalidInput, NotFound, WrongState
 from tagindex.items import Items
 from tests.collection.helpers import SETTINGS, exported, names, one, text_of
@@ -154,12 +155,12 @@ def test_corrections_outlast_ingest_and_reach_training(trained, monkeypatch):
     trained.rename_tag("t1", "one")
     seen = {}
 
-    def learn(source, *arguments, real=building.learn, **options):
+    def learn(source, *arguments, real=learning.learn, **options):
         for batch in source():
             seen.update(zip(batch.ids, zip(batch.tags, batch.rejected, strict=True), strict=True))
         return real(source, *arguments, **options)
 
-    monkeypatch.setattr(building, "learn", learn)
+    monkeypatch.setattr(learning, "learn", learn)
     for step in (lambda: None, trained.train):
         step()
         assert "one" not in names(trained.ingest(item).suggested[0])

@@ -52,6 +52,16 @@ def test_a_failed_write_takes_no_other_with_it(database):
         assert (tx.run("SELECT tag FROM counts"), tx.state.count) == ([("a",), ("b",)], 2)
 
 
+def test_a_reader_follows_the_view_even_if_the_writer_dies_after_its_commit(database, monkeypatch):
+    with closing(Database(database.path.parent)) as reader:
+        for is_dying in (False, False, True, True):
+            if is_dying:
+                monkeypatch.setattr(database._pulse, "renew", lambda: None)
+            assert (reader.view_state() is reader.view_state()) == bool(reader._pulse.value())
+            database.write(lambda tx: tx.state.restamp())
+            assert reader.view_state().stamp == database.state().stamp
+
+
 def test_a_snapshot_does_not_move(database):
     with database.read() as tx:
         database.write(count("a"))

@@ -1,5 +1,6 @@
 """The `tagindex` command. Each module imports what is heavy only once its command runs."""
 
+import gc
 import logging
 import os
 import signal
@@ -12,12 +13,18 @@ from tagindex.cli.commands import build_parser
 from tagindex.cli.terminal import say, warn
 from tagindex.errors import TagindexError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 def main() -> NoReturn:
     # Arrow's own allocator reserves a gigabyte of address space, which `ulimit -v` counts.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     signal.signal(signal.SIGTERM, _interrupt)
-    sys.exit(run(sys.argv[1:]))
+    # Imports and batches make many objects and few cycles, and the last collection is wasted.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(words: Sequence[str]) -> int:

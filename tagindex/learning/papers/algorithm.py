@@ -34,7 +34,10 @@ class PaperFit:
     intercept: Floats  # (C,)
     tag_vectors: Floats  # (m, C), relaxed and rotated
     item_codes: Codes  # (n, C / 8), as learned
-    relaxed: tuple[Floats, Floats]  # Items and tags before the rotation, for a warm start.
+    # For a warm start:
+    relaxed: tuple[Floats, Floats]  # Items and tags before the rotation.
+    rotation: Floats
+    graph: sparse.csr_array
 
 
 def fit(
@@ -46,23 +49,26 @@ def fit(
 ) -> PaperFit:
     """Learns from `features` (n, d), with rows of about unit length, and the binary `tags` (n, m).
 
-    `start` is a fit to the first rows, with the same tag columns. It saves most of the rounds.
+    `start` is a fit to the first rows, with the same columns. It saves most of the work.
     """
     random = np.random.default_rng(settings.seed)
     with serial_blas():
-        graph = neighbour_graph(features, settings.neighbours, random, progress)
+        graph = neighbour_graph(
+            features, settings.neighbours, random, progress, start.graph if start else None
+        )
         objective = Objective(tags, graph, settings)
         relaxed = warm_start(tags, start) if start else spectral_start(tags, settings.bits, random)
         rounds = WARM_ROUNDS if start else settings.rounds
         for done, _ in enumerate(islice(alternate(objective, *relaxed), rounds), 1):
             progress("learning codes", done, rounds)
-        items, tag_vectors = relaxed
-        if settings.rotation:
-            rotation = best_rotation(np.vstack(relaxed), random)
-            items, tag_vectors = items @ rotation, tag_vectors @ rotation
+        rotation = start.rotation if start else _rotation(relaxed, settings, random)
+        items, tag_vectors = (codes @ rotation for codes in relaxed)
+        guess = start.projection if start else None
         tagged = np.flatnonzero(np.diff(tags.indptr)) if tags.nnz else slice(None)
-        projection, intercept = ridge(features[tagged], items[tagged], settings.ridge, progress)
-    return PaperFit(projection, intercept, tag_vectors, pack(items), relaxed)
+        projection, intercept = ridge(
+            features[tagged], items[tagged], settings.ridge, progress, guess
+        )
+    return PaperFit(projection, intercept, tag_vectors, pack(items), relaxed, rotation, graph)
 
 
 def spectral_start(
@@ -81,6 +87,14 @@ def warm_start(tags: sparse.csr_array, start: PaperFit) -> tuple[Floats, Floats]
     """As `start` left them, and each further item at the sum of its tags."""
     items, tag_vectors = start.relaxed
     return np.vstack([items, np.clip(tags[len(items) :] @ tag_vectors, -1, 1)]), tag_vectors.copy()
+
+
+def _rotation(
+    relaxed: tuple[Floats, Floats], settings: Settings, random: np.random.Generator
+) -> Floats:
+    if settings.rotation:
+        return best_rotation(np.vstack(relaxed), random)
+    return np.eye(settings.bits, dtype=np.float32)
 
 
 def _centred(rows: Floats) -> Floats:

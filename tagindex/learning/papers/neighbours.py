@@ -5,48 +5,59 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tagindex.kernels import Floats, kernel
+from tagindex.learning.papers.products import Compressed, compressed
+from tagindex.prefetch import prefetch
 from tagindex.progress import Progress
 from tagindex.threads import blocks, parallel_map, thread_count
 
 Nearest = tuple[NDArray[np.int32], Floats]  # (n, k) items and their cosines, best first
-Compressed = tuple[NDArray, NDArray, NDArray]  # indptr, indices, data
 
 LEAF_ITEMS = 1_024
 TREES = 6
 POSTINGS_IN_ALL = 1 << 26  # Spread over the items, each of which gets at least...
-POSTINGS_EACH = 768
-CANDIDATES_EACH = 3  # Rescored exactly, for each neighbour wanted.
+POSTINGS_EACH = 512
+CANDIDATES_EACH = 2  # Rescored exactly, for each neighbour wanted.
 STAGE = "finding neighbours"
 
 
 def neighbour_graph(
-    features: Floats | sparse.csr_array, k: int, random: np.random.Generator, progress: Progress
+    features: Floats | sparse.csr_array,
+    k: int,
+    random: np.random.Generator,
+    progress: Progress,
+    known: sparse.csr_array | None = None,
 ) -> sparse.csr_array:
     """(n, n), symmetric: the cosine, if positive, where either item is among the other's k nearest.
 
-    Sparse rows of `features` have unit length or are zero.
+    Sparse rows of `features` have unit length or are zero. `known` is the graph of the first
+    items, which are then not searched for again.
     """
-    count = features.shape[0]
+    count, first = features.shape[0], 0 if known is None else known.shape[0]
     items, cosines = nearest = np.zeros((count, k), np.int32), np.zeros((count, k), np.float32)
     if isinstance(features, np.ndarray):
-        _search_forest(features, nearest, random, progress)
+        _search_forest(features, first, nearest, random, progress)
     else:
-        _search_postings(features, nearest, progress)
+        _search_postings(features, first, nearest, progress)
     starts = np.arange(0, count * k + 1, k)
     graph = sparse.csr_array((cosines.ravel(), items.ravel(), starts), shape=(count, count))
     graph.eliminate_zeros()
+    if known is not None:
+        known = known.copy()
+        known.resize(count, count)
+        graph += known
     return graph.maximum(graph.T).tocsr()
 
 
 def _search_forest(
-    features: Floats, nearest: Nearest, random: np.random.Generator, progress: Progress
+    features: Floats, first: int, nearest: Nearest, random: np.random.Generator, progress: Progress
 ) -> None:
     """Compares the items that share a leaf of a random projection tree."""
 
     def search(leaf: NDArray) -> None:
         rows = features[leaf]
         rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
-        _offer_leaf(leaf, rows @ rows.T, nearest)
+        asking = leaf >= first
+        _offer_leaf(leaf[asking], leaf, rows[asking] @ rows.T, nearest)
 
     trees = TREES if len(features) > LEAF_ITEMS else 1
     for tree in range(trees):
@@ -66,26 +77,28 @@ def _halves(features: Floats, leaf: NDArray, random: np.random.Generator) -> lis
 
 
 @kernel
-def _offer_leaf(leaf: NDArray, table: Floats, nearest: Nearest) -> None:
-    for i, item in enumerate(leaf):
+def _offer_leaf(asking: NDArray, leaf: NDArray, table: Floats, nearest: Nearest) -> None:
+    for i, item in enumerate(asking):
         items, cosines = nearest[0][item], nearest[1][item]
         for j in range(len(leaf)):
-            if table[i, j] > cosines[-1] and i != j:
+            if table[i, j] > cosines[-1] and leaf[j] != item:
                 _offer(leaf[j], table[i, j], items, cosines)
 
 
-def _search_postings(features: sparse.csr_array, nearest: Nearest, progress: Progress) -> None:
+def _search_postings(
+    features: sparse.csr_array, first: int, nearest: Nearest, progress: Progress
+) -> None:
     """Finds candidates through each item's rarest features, and rescores the best of them."""
     count = features.shape[0]
-    columns = features.tocsc()
-    by_item = features.indptr, features.indices, features.data
-    by_feature = columns.indptr, columns.indices, columns.data
+    by_item, by_feature = compressed(features), compressed(features.tocsc())
     budget = max(POSTINGS_EACH, POSTINGS_IN_ALL // count)
 
     def search(block: slice) -> None:
-        _offer_postings(block.start, block.stop, by_item, by_feature, budget, nearest)
+        _offer_postings(
+            first + block.start, first + block.stop, by_item, by_feature, budget, nearest
+        )
 
-    parts = blocks(count, max(512, count // 256))
+    parts = blocks(count - first, max(512, count // 256))
     for group in blocks(len(parts), 4 * thread_count()):
         parallel_map(search, parts[group])
         progress(STAGE, group.stop, len(parts))
@@ -112,6 +125,9 @@ def _offer_postings(
         own = features[starts[item] : starts[item + 1]]
         own_values = values[starts[item] : starts[item + 1]]
         lengths = lists[own + 1] - lists[own]
+        for feature in own:
+            prefetch(holders, lists[feature])
+            prefetch(weights, lists[feature])
         used = 0
         for entry in np.argsort(lengths):
             taken = min(lengths[entry], budget - used)
@@ -127,7 +143,12 @@ def _offer_postings(
                 _offer(other, partial[other], candidates, scores)
             partial[other] = 0
         dense[own] = own_values
-        for other in candidates[: np.count_nonzero(scores)]:
+        best = candidates[: np.count_nonzero(scores)]
+        for other in best:
+            for entry in range(starts[other], starts[other + 1] + 15, 16):
+                prefetch(features, entry)
+                prefetch(values, entry)
+        for other in best:
             cosine = np.float32(0)
             for entry in range(starts[other], starts[other + 1]):
                 cosine += dense[np.uint32(features[entry])] * values[entry]

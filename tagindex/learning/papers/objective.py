@@ -11,6 +11,7 @@ from scipy import sparse
 
 from tagindex.kernels import Floats
 from tagindex.learning.papers import terms
+from tagindex.learning.papers.products import compressed, product
 from tagindex.learning.papers.terms import Moments, Term
 from tagindex.settings import Settings
 from tagindex.threads import blocks
@@ -89,7 +90,10 @@ class Objective:
         outside.eliminate_zeros()
         if not self.gaussian:
             inside, outside = self.alpha * inside, self.alpha * outside
-            pull, mass = outside @ items, float(inside.sum() + 2 * outside.sum())
+            pull, mass = (
+                product(compressed(outside), items),
+                float(inside.sum() + 2 * outside.sum()),
+            )
             return lambda rows: [terms.neighbour_distance(rows, inside, pull, mass)]
         a, b = self.alpha * self.a, self.alpha * self.b
 

@@ -1,11 +1,15 @@
 """The hash function H: ridge regression from features to relaxed codes (HashTCP eq. 12)."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.linalg.blas import saxpy
 
-from tagindex.kernels import Floats
+from tagindex.kernels import Floats, fast_kernel
+from tagindex.learning.papers.products import compressed, normal_product
 from tagindex.progress import Progress
 from tagindex.threads import blocks, parallel_map, thread_count
 
@@ -18,7 +22,11 @@ TOLERANCE = 1e-2  # Only the signs of the fit are kept.
 
 
 def ridge(
-    features: Features, targets: Floats, penalty: float, progress: Progress
+    features: Features,
+    targets: Floats,
+    penalty: float,
+    progress: Progress,
+    guess: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """The W (d, C) and c (C,) that minimise |targets - features W - c|^2 + penalty |W|^2."""
     count, width = features.shape
@@ -29,10 +37,13 @@ def ridge(
         gram = _gram(features) - count * np.outer(mean, mean) + penalty * np.eye(width)
         weights[:] = linalg.lu_solve(linalg.lu_factor(gram), weights)
     else:
+        diagonal = ((features * features).sum(axis=0) + penalty).astype(np.float32)[:, None]
+        times = partial(_normal_times, features, mean.astype(np.float32), penalty)
 
         def solve(columns: slice) -> None:
             right = weights[:, columns].copy()
-            weights[:, columns] = _conjugate_gradients(features, mean, penalty, right)
+            start = np.zeros_like(right) if guess is None else guess[:, columns].copy()
+            weights[:, columns] = _conjugate_gradients(times, diagonal, right, start)
 
         parts = blocks(targets.shape[1], COLUMNS_AT_ONCE)
         for group in blocks(len(parts), thread_count()):
@@ -48,33 +59,59 @@ def _gram(features: Features) -> np.ndarray:
     return gram
 
 
+def _normal_times(features: Features, mean: Floats, penalty: float, weights: Floats) -> Floats:
+    """(X'X + penalty I) W for the centred X, which is never formed."""
+    if isinstance(features, np.ndarray):
+        image = features.T @ (features @ weights - mean @ weights)
+    else:
+        image = normal_product(compressed(features), weights, mean @ weights)
+    saxpy(weights.ravel(), image.ravel(), a=penalty)
+    return image
+
+
 def _conjugate_gradients(
-    features: Features, mean: np.ndarray, penalty: float, residual: Floats
+    times: Callable[[Floats], Floats], diagonal: Floats, right: Floats, solution: Floats
 ) -> Floats:
-    """Solves (X'X + penalty I) W = `residual` for the centred X, every column at once."""
+    """Improves `solution` until `times(solution)` is near `right`, in every column at once."""
 
     def dots(left: Floats, right: Floats) -> Floats:
         return np.einsum("ij,ij->j", left, right) + np.float32(1e-30)
 
-    mean = mean.astype(np.float32)
-    squares = np.asarray((features * features).sum(axis=0))
-    inverse_diagonal = (1 / (squares + penalty))[:, None]
-    solution = np.zeros_like(residual)
-    direction = inverse_diagonal * residual
+    enough = TOLERANCE**2 * dots(right, right / diagonal).sum()
+    residual = right - times(solution) if solution.any() else right
+    direction = residual / diagonal
     size = dots(residual, direction)
-    enough = TOLERANCE**2 * size.sum()
     for _ in range(MOST_STEPS):
-        fitted = features @ direction
-        fitted -= mean @ direction
-        image = features.T @ fitted
-        image += penalty * direction
-        length = size / dots(direction, image)
-        solution += length * direction
-        residual -= length * image
-        scaled = inverse_diagonal * residual
-        before, size = size, dots(residual, scaled)
         if size.sum() <= enough:
             break
-        direction *= size / before
-        direction += scaled
+        image = times(direction)
+        size = _step(
+            size, size / dots(direction, image), image, diagonal, direction, residual, solution
+        )
     return solution
+
+
+@fast_kernel
+def _step(
+    size: Floats,
+    length: Floats,
+    image: Floats,
+    diagonal: Floats,
+    direction: Floats,
+    residual: Floats,
+    solution: Floats,
+) -> Floats:
+    """Moves `length` along `direction`, whose product is `image`. Returns the residual's size."""
+    new_size = np.full(len(size), 1e-30)
+    for i in range(len(solution)):
+        inverse = np.float32(1) / diagonal[i, 0]
+        for j in range(len(size)):
+            solution[i, j] += length[j] * direction[i, j]
+            residual[i, j] -= length[j] * image[i, j]
+            new_size[j] += residual[i, j] * residual[i, j] * inverse
+    kept = (new_size / size).astype(np.float32)
+    for i in range(len(solution)):
+        inverse = np.float32(1) / diagonal[i, 0]
+        for j in range(len(size)):
+            direction[i, j] = kept[j] * direction[i, j] + residual[i, j] * inverse
+    return new_size.astype(np.float32)

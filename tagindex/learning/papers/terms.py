@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tagindex.kernels import Floats, fast_kernel
+from tagindex.learning.papers.products import Compressed, compressed
 
 Term = tuple[float, Floats]
 
@@ -59,8 +60,7 @@ def weighted_pairs(
     own order, so that the larger side streams through the cache.
     """
     value, gradient = all_pairs(rows, moments, b)
-    stored = targets.indptr, targets.indices, targets.data
-    by_row = targets.format == "csr"
+    stored, by_row = compressed(targets), targets.format == "csr"
     return value + _add_stored_pairs(rows, others, stored, by_row, a, b, gradient), gradient
 
 
@@ -68,7 +68,7 @@ def weighted_pairs(
 def _add_stored_pairs(
     rows: Floats,
     others: Floats,
-    stored: tuple[NDArray, ...],
+    stored: Compressed,
     by_row: bool,
     a: float,
     b: float,

@@ -36,8 +36,9 @@ def test_ridge_equals_least_squares_with_a_free_intercept(monkeypatch, form, dir
     targets[:, 0] = 1
     design = np.block([[features, np.ones((80, 1))], [np.sqrt(2) * np.eye(20), np.zeros((20, 1))]])
     expected = np.linalg.lstsq(design, np.vstack([targets, np.zeros((20, 40))]))[0]
-    weights, intercept = ridge.ridge(form(features), targets, 2, silent)
-    assert np.allclose(np.vstack([weights, intercept]), expected, atol=1e-4)
+    for guess in (None, np.ones((20, 40), np.float32)):
+        weights, intercept = ridge.ridge(form(features), targets, 2, silent, guess)
+        assert np.allclose(np.vstack([weights, intercept]), expected, atol=1e-4)
 
 
 def grouped_rows(count):
@@ -65,6 +66,14 @@ def found_graph(features, k):
 def test_the_graph_of_few_items_is_exact(form):
     rows = grouped_rows(200)
     assert np.allclose(found_graph(form(rows), 4), exact_graph(rows, 4), atol=1e-6)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_known_graph_is_extended_to_further_items(form):
+    rows, random = grouped_rows(200), np.random.default_rng(0)
+    known = neighbours.neighbour_graph(form(rows[:150]), 4, random, silent)
+    graph = neighbours.neighbour_graph(form(rows), 4, random, silent, known)
+    assert np.allclose(graph.toarray(), exact_graph(rows, 4), atol=1e-6)
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])

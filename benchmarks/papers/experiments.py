@@ -37,7 +37,7 @@ def completion(task: Task, seed: int) -> Curves:
         scores = METHODS[name](thinned, replace(BASE, seed=seed)).complete(thinned, rows)
         return average_precision(np.where(ever_known, -np.inf, scores), truth)
 
-    names = [*HASHING, "CFCode", "one-vs-rest", "EASE", "most popular"]
+    names = [*HASHING, "HashTCP, 16 x similarity", "CFCode", "one-vs-rest", "EASE", "most popular"]
     return {name: (counts, [figure(name, count) for count in counts]) for name in names}
 
 

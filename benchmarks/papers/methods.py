@@ -133,6 +133,9 @@ METHODS: dict[str, Callable[[Task, Settings], Hashing | Linear]] = {
     "BCE-FIT": partial(paper, method="bcefit"),
     "HashTCP, no rotation": partial(paper, method="hashtcp", rotation=False),
     "BCE-FIT, no rotation": partial(paper, method="bcefit", rotation=False),
+    "HashTCP, 16 x similarity": partial(
+        paper, method="hashtcp", item_similarity=16 * Settings.item_similarity
+    ),
     "CFCode": partial(paper, method="hashtcp", item_similarity=0.0),
     "SH": spectral_hashing,
     "STH": self_taught_hashing,

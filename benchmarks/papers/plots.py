@@ -18,8 +18,14 @@ COLOURS = {
     "EASE": "#8c7a1e",
     "most popular": "#9aa1ad",
 }
-LINES = {"one-vs-rest": "--", "EASE": "--", "most popular": ":", "balance": "--"}
-LINES["tag_similarity"] = ":"
+LINES = {
+    "one-vs-rest": "--",
+    "EASE": "--",
+    "most popular": ":",
+    "balance": "--",
+    "tag_similarity": ":",
+    "16 x similarity": "-.",
+}
 
 
 def plot(panels: dict[str, Curves], x_label: str, y_label: str, scale: str, file: Path) -> None:
@@ -40,5 +46,11 @@ def plot(panels: dict[str, Curves], x_label: str, y_label: str, scale: str, file
     figure.supxlabel(x_label)
     figure.supylabel(y_label)
     handles, names = axes.get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside upper center", ncols=len(names), frameon=False)
+    figure.legend(
+        handles,
+        names,
+        loc="outside upper center",
+        ncols=len(names) if len(names) < 8 else 5,
+        frameon=False,
+    )
     figure.savefig(file, dpi=100)

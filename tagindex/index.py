@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tagindex.codes import Codes
 from tagindex.errors import InvalidInput, TooLarge
-from tagindex.selection import smallest
+from tagindex.selection import BEYOND, smallest
 from tagindex.threads import blocks
 
 Rows = NDArray[np.int32]
@@ -138,15 +138,18 @@ class HammingIndex:
         rows, distances = np.empty((count, k), np.int32), np.empty((count, k), np.int32)
         if k == 0 or count == 0:
             return rows, distances
-        if allowed is None and self.size <= TABLE_CELLS:
+        if self.size <= TABLE_CELLS:
             step = min(count, TABLE_CELLS // self.size)
             table = np.empty((step, self.size), np.int32)
+            floors = None if allowed is None else ~allowed * np.int32(BEYOND)
             cells = faiss.swig_ptr(table)
             for start in range(0, count, step):
                 part = queries[start : start + step]
                 faiss.hammings(
                     faiss.swig_ptr(part), self._stored, len(part), self.size, part.shape[1], cells
                 )
+                if floors is not None:
+                    np.maximum(table, floors, out=table)
                 smallest(table, start, rows, distances)
             return rows, distances
         only = None

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from tagindex import limits
 from tagindex.kernels import Ints, kernel
 
+BEYOND = limits.BITS + 1  # Past every distance, and the most that a table may hold.
+
 
 @kernel
 def smallest(table: Ints, start: int, columns: Ints, values: Ints) -> None:
@@ -18,7 +20,7 @@ def smallest(table: Ints, start: int, columns: Ints, values: Ints) -> None:
     lanes = np.empty(min(size, (2 * k + 63) // 64 * 64), np.int32)
     flags = np.zeros((size + 63) // 64 * 64, np.uint8)
     found = np.empty(size, np.uint32)
-    counts = np.zeros(limits.BITS + 2, np.uint32)
+    counts = np.zeros(BEYOND + 2, np.uint32)
     for out in range(start, min(start + len(table), len(columns))):
         row = table[out - start]
         least, bound = _bounds(row, k, lanes, counts)

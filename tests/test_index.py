@@ -79,6 +79,8 @@ def test_large_indexes_and_batches_equal_brute_force(size, centres):
     order = np.argsort(table, axis=1, kind="stable")
     index = HammingIndex(codes)
     assert np.array_equal(index.shortlist(queries, 100), order[:, :100])
+    odd_rows = order[order % 2 == 1].reshape(len(queries), -1)
+    assert np.array_equal(index.nearest(queries, 9, np.arange(size) % 2 == 1)[0], odd_rows[:, :9])
     offsets, rows, _ = index.within(queries, 2)
     for query, count in enumerate((table <= 2).sum(axis=1)):
         assert np.array_equal(rows[offsets[query] : offsets[query + 1]], order[query, :count])

@@ -1,7 +1,17 @@
 """One module for each family of commands. Its `register` adds them to the parser."""
 
 from tagindex import __version__
-from tagindex.cli.commands import evaluate, export, items, queries, serve, tags, train, versions
+from tagindex.cli.commands import (
+    bulk,
+    evaluate,
+    export,
+    items,
+    queries,
+    serve,
+    tags,
+    train,
+    versions,
+)
 from tagindex.cli.parsing import Parser
 
 
@@ -13,6 +23,6 @@ def build_parser() -> Parser:
         "`tagindex COMMAND --help` describes a command.",
     )
     parser.add_argument("--version", action="version", version=f"tagindex {__version__}")
-    for family in (train, queries, items, tags, evaluate, export, versions, serve):
+    for family in (train, queries, items, tags, evaluate, export, bulk, versions, serve):
         family.register(parser)
     return parser

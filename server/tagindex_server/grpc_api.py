@@ -1,12 +1,14 @@
 """The gRPC face."""
 
 from collections.abc import AsyncIterator
+from types import SimpleNamespace
 from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError
 from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha.reflection_pb2_grpc import add_ServerReflectionServicer_to_server
 
 from tagindex import limits
 from tagindex.errors import Cancelled, InvalidInput
@@ -50,10 +52,27 @@ def make_server(
             if method.service == service
         }
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
-    add_HealthServicer_to_server(health, server)
-    listed = [*SERVICES, "grpc.health.v1.Health", reflection.SERVICE_NAME]
-    reflection.enable_server_reflection(listed, server)
+    _add_standard_services(server, health)
     return server
+
+
+def _add_standard_services(server: Any, health: Health) -> None:
+    """A registered method waits in a queue of its own, but adds to the cost of every call.
+
+    So only the health check is registered, which lets it past a backlog.
+    """
+
+    def register(service: str, handlers: dict[str, Any]) -> None:
+        if "Check" in handlers:
+            server.add_registered_method_handlers(service, {"Check": handlers["Check"]})
+
+    sparing = SimpleNamespace(
+        add_generic_rpc_handlers=server.add_generic_rpc_handlers,
+        add_registered_method_handlers=register,
+    )
+    add_HealthServicer_to_server(health, sparing)
+    listed = [*SERVICES, "grpc.health.v1.Health", reflection.SERVICE_NAME]
+    add_ServerReflectionServicer_to_server(reflection.aio.ReflectionServicer(listed), sparing)
 
 
 def _handler(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from tagindex.cli.terminal import Table, printable_json
+from tagindex.exporters import json_lines
 
 if TYPE_CHECKING:
     from tagindex.cli.result_lines import ResultLines
@@ -34,7 +35,7 @@ class Output:
             for record in records:
                 print(printable_json(orjson.dumps(record).decode()))
         else:
-            _write(b"".join([orjson.dumps(r, option=orjson.OPT_APPEND_NEWLINE) for r in records]))
+            _write(json_lines(records))
 
     def details(self, record: Record) -> None:
         """One record, which the table shows with a row for each field."""

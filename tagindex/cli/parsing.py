@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, Literal, NoReturn, Union, get_args, get_origin, get_type_hints
 
-from tagindex.cli.terminal import printable
+from tagindex.cli.terminal import say
 
 Run = Callable[[argparse.Namespace], None]
 
@@ -55,7 +55,8 @@ class Parser(argparse.ArgumentParser):
             flag = message.split()[2].partition("=")[0]
             for known in difflib.get_close_matches(flag, self._option_string_actions, 1):
                 message += f"; did you mean {known}?"
-        self.exit(2, f"tagindex: error: {printable(message)} (see `{self.prog} --help`)\n")
+        say(f"tagindex: error: {message} (see `{self.prog} --help`)")
+        self.exit(2)
 
 
 def add_fields(parser: Parser, title: str, options: type, skip: Collection[str] = ()) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 # Control characters, line separators, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_LOGIN = re.compile(r"://?[^\s/\[]\S*@")  # A path keeps only one of the slashes.
 _WIDEST_PADDING = 40
 
 
@@ -25,8 +26,9 @@ def printable_json(line: str) -> str:
 
 
 def say(message: str) -> None:
-    """One line on standard error."""
-    print(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(message), file=sys.stderr)
+    """One line on standard error, in place of any progress bar and without a URL's password."""
+    line = printable(_LOGIN.sub("://***@", message))
+    print(("\r\x1b[K" if sys.stderr.isatty() else "") + line, file=sys.stderr)
 
 
 def warn(message: str) -> None:

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable
 
-import orjson
-
+from tagindex.exporters import json_lines
 from tagindex.exporters.records import Update
 
 
 def bulk_body(updates: Iterable[Update], prefix: str) -> bytes:
     """Plain `update` actions: `index` replaces a document, and an upsert revives a deleted one."""
-    lines = []
+    lines: list[object] = []
     for id_, suggested, code, version in updates:
         fields = {
             f"{prefix}suggested": suggested,
             f"{prefix}code": code and memoryview(code).cast("b").tolist(),  # Signed bytes.
             f"{prefix}version": version,
         }
-        lines += [orjson.dumps({"update": {"_id": id_}}), orjson.dumps({"doc": fields})]
-    return b"\n".join([*lines, b""])
+        lines += [{"update": {"_id": id_}}, {"doc": fields}]
+    return json_lines(lines)

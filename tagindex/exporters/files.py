@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,7 +12,7 @@ import orjson
 
 from tagindex.api import ExportPage, TagApi
 from tagindex.errors import InvalidInput
-from tagindex.exporters import FIELD_PREFIX, FILE_FORMATS
+from tagindex.exporters import FIELD_PREFIX, FILE_FORMATS, json_lines
 from tagindex.exporters.bulk import bulk_body
 from tagindex.exporters.records import Record, page_records, page_updates
 from tagindex.exporters.state import ExportState
@@ -43,8 +43,7 @@ def export_file(
         raise InvalidInput(f"format must be one of {', '.join(FILE_FORMATS)}, not {format!r}")
     if path and state and path.resolve() == state.resolve():
         raise InvalidInput(f"{path} cannot be both the output and the state file")
-    saved = ExportState(state, f"{format} files", codes)
-    cursor, rows = saved.load(), 0
+    saved, rows = ExportState(state, f"{format} files", codes), 0
 
     def pages() -> Iterator[ExportPage]:
         nonlocal cursor, rows
@@ -53,28 +52,39 @@ def export_file(
             cursor, rows = page.cursor, rows + len(page.items.ids) + len(page.deleted)
             progress("exporting", rows, 0)
 
-    with ExitStack() as stack:
-        file: Any = stack.enter_context(whole_file(path)) if path else output
-        if path and path.suffix.lower() == ".gz":
-            file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-        if format == "parquet":
-            from tagindex.exporters.parquet import write_parquet
-
-            write_parquet(file, pages())
-        elif format == "csv":
-            _write_csv(file, pages())
-        elif format == "bulk":
-            file.writelines(bulk_body(page_updates(page), prefix) for page in pages())
-        else:
-            file.writelines(json_lines(page_records(page)) for page in pages())
-        file.flush()
-    if cursor is not None:
+    with saved.claimed() as cursor:
+        with _opened(output) as file:
+            _write(file, format, pages(), prefix)
+            file.flush()
+        assert cursor is not None  # Every export has a page.
         saved.save(cursor)
     return rows
 
 
-def json_lines(records: Iterable[Record]) -> bytes:
-    return b"".join([orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in records])
+@contextmanager
+def _opened(output: Path | str | BinaryIO) -> Iterator[Any]:
+    if not isinstance(output, Path | str):
+        yield output
+        return
+    with whole_file(Path(output)) as file:
+        is_packed = Path(output).suffix.lower() == ".gz"
+        with (
+            gzip.GzipFile("", "wb", 6, file, mtime=0) if is_packed else nullcontext(file) as stream
+        ):
+            yield stream
+
+
+def _write(file: BinaryIO, format: str, pages: Iterable[ExportPage], prefix: str) -> None:
+    if format == "parquet":
+        from tagindex.exporters.parquet import write_parquet  # Arrow is slow to import.
+
+        write_parquet(file, pages)
+    elif format == "csv":
+        _write_csv(file, pages)
+    elif format == "bulk":
+        file.writelines(bulk_body(page_updates(page), prefix) for page in pages)
+    else:
+        file.writelines(json_lines(page_records(page)) for page in pages)
 
 
 def _format_of(path: Path) -> str:

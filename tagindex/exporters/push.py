@@ -2,12 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from tagindex.api import TagApi
+from tagindex.api import ExportPage, TagApi
 from tagindex.errors import WrongState
 from tagindex.exporters.engine import Engine, EngineError, EngineUnavailable
 from tagindex.exporters.records import Update, page_updates
@@ -42,35 +42,46 @@ def push(
     before the first of a new version is written. Stopping at any point leaves at most one version.
     """
     saved = ExportState(state, engine.name, codes)
-    since = saved.load()
-    engine.check(None)  # Not retried: a wrong address or password should fail at once.
     pushed, version, done = Pushed(), None, 0
     refused: dict[str, str] = {}
-    for page in api.export(since, codes=codes):
-        items = page.items
-        if items.suggested is None:
-            raise WrongState("there is nothing to push before a model is trained")
-        if items.ids and items.suggested.version != version:
-            version = items.suggested.version
-            bits = None if items.codes is None else 8 * items.codes.shape[1]
-            _retry(partial(engine.check, bits), retry_seconds)
-            _retry(partial(engine.remove_codes_except, version), retry_seconds)
-        updates = page_updates(page)
-        for start in range(0, len(updates), _BATCH):
-            batch = updates[start : start + _BATCH]
-            done += len(batch)
-            _retry(partial(_send, engine, batch, pushed, refused), retry_seconds)
-            progress("pushing", done, 0)
-        if not refused:
-            saved.save(page.cursor)
-        elif len(refused) >= _MOST_REFUSED:
-            break
+    with saved.claimed() as since:
+        engine.check(None)  # Not retried: a wrong address or password should fail at once.
+        for page_version, page in _pages(api, since, codes):
+            if page.items.ids and page_version != version:
+                version = page_version
+                bits = None if page.items.codes is None else 8 * page.items.codes.shape[1]
+                _retry(partial(engine.check, bits), retry_seconds)
+                _retry(partial(engine.remove_codes_except, version), retry_seconds)
+            updates = page_updates(page)
+            for start in range(0, len(updates), _BATCH):
+                batch = updates[start : start + _BATCH]
+                done += len(batch)
+                _retry(partial(_send, engine, batch, pushed, refused), retry_seconds)
+                progress("pushing", done, 0)
+            if not refused:
+                saved.save(page.cursor)
+            elif len(refused) >= _MOST_REFUSED:
+                break
     if refused:
         id_, reason = next(iter(refused.items()))
         raise EngineError(
             f"{engine.name} refused {len(refused):,} of {done:,} updates, first {id_!r}: {reason}"
         )
     return pushed
+
+
+def _pages(api: TagApi, since: str | None, codes: bool) -> Iterator[tuple[int, ExportPage]]:
+    """Each page with its version. A switch starts a new export, as another push may have done."""
+    while True:
+        for page in api.export(since, codes=codes):
+            if page.items.suggested is None:
+                raise WrongState("there is nothing to push before a model is trained")
+            yield page.items.suggested.version, page
+            since, active = page.cursor, api.describe().active
+            if active and active.version != page.items.suggested.version:
+                break
+        else:
+            return
 
 
 def _send(engine: Engine, batch: list[Update], pushed: Pushed, refused: dict[str, str]) -> None:

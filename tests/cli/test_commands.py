@@ -168,6 +168,8 @@ def test_a_failed_command_creates_nothing(cli, tmp_path, words, cause):
         ("rollback tickets", "no other version"),
         ("job tickets", "no server"),
         ("export tickets --postgres postgresql://", "--into"),
+        ("export tickets --postgresql postgresql://me:secret@here/db", "postgresql://***@here"),
+        ("export tickets --output https://me:secret@here", "https://***@here"),
         ("tags", "COMMAND"),
     ],
 )

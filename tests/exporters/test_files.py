@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tagindex.collection import Collection
-from tagindex.errors import InvalidInput
+from tagindex.errors import Busy, InvalidInput
 from tagindex.exporters.files import export_file
 from tagindex.items import Items
 from tests.planted import planted
@@ -107,6 +107,17 @@ def test_a_failed_export_leaves_the_old_file_and_the_state(collection, tmp_path)
     with pytest.raises(KeyboardInterrupt):
         export_file(collection, folder / "a.csv", state=folder / "state", progress=fail)
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"a.csv": "old"}
+
+
+def test_one_export_at_a_time_uses_a_state_file(collection, tmp_path):
+    def export_again(*step):
+        export_file(collection, tmp_path / "b.jsonl", state=tmp_path / "state")
+
+    with pytest.raises(Busy, match="another export"):
+        export_file(
+            collection, tmp_path / "a.jsonl", state=tmp_path / "state", progress=export_again
+        )
+    assert [path.name for path in tmp_path.iterdir()] == ["collection"]
 
 
 def test_mistakes_are_named(collection, tmp_path):

@@ -75,6 +75,17 @@ def test_codes_of_two_versions_never_meet_and_a_push_resumes(collection, target,
     assert target.documents() == owed(collection)
 
 
+def test_a_push_that_is_overtaken_by_a_newer_one_goes_on_with_the_new_version(collection, target):
+    def switch_and_push(stage, done, total):
+        if collection.active_version == 2:
+            collection.rollback()
+            push(collection, target.engine)
+
+    push(collection, target.engine, progress=switch_and_push)
+    assert collection.active_version == 1
+    assert target.documents() == owed(collection)
+
+
 def test_a_push_without_codes_leaves_no_old_code(collection, target):
     push(collection, target.engine)
     collection.delete(["item-40"])

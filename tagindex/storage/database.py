@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,12 +32,16 @@ PRAGMA journal_size_limit = 67108864;
 """
 
 
+class _Connection(sqlite3.Connection):
+    frozen_at: bytes | None  # If set, it sees the file only as it was at this pulse.
+
+
 class Database:
     """Thread-safe. Readers see every commit made before they began, and never wait for one."""
 
     def __init__(self, folder: Path, *, write: bool = False, create: bool = False) -> None:
         self.path = folder / STORE
-        self._idle: list[sqlite3.Connection] = []
+        self._idle: list[_Connection] = []
         self._closed = False
         self._writer: sqlite3.Connection | None = None
         self._lock = threading.Lock()
@@ -51,7 +55,9 @@ class Database:
             if write:
                 folder.mkdir(parents=True, exist_ok=True)
                 opened.enter_context(_only_writer(folder))
-            first = opened.enter_context(closing(self._connect("rwc" if write else "ro")))
+            else:
+                self._pulse.listen()
+            first = opened.enter_context(closing(self._connect(write)))
             self.is_new = self._format(first) == 0
             if self.is_new and not create:
                 raise self._not_found()
@@ -65,8 +71,6 @@ class Database:
             if write:
                 self._committed = State.read(first)
                 self._pulse.renew()
-            else:
-                self._pulse.listen()
             self._opened = opened.pop_all()
 
     def state(self) -> State:
@@ -169,15 +173,16 @@ class Database:
         assert self._writer
         return self._writer
 
-    def _borrow(self) -> sqlite3.Connection:
+    def _borrow(self) -> _Connection:
         self._check_open()
-        try:
-            return self._idle.pop()
-        except IndexError:
-            with storage_errors(self.path):
-                return self._connect("ro")
+        with suppress(IndexError):
+            while (idle := self._idle.pop()).frozen_at not in (None, self._pulse.value()):
+                idle.close()  # A writer has come.
+            return idle
+        with storage_errors(self.path):
+            return self._connect()
 
-    def _give_back(self, connection: sqlite3.Connection) -> None:
+    def _give_back(self, connection: _Connection) -> None:
         self._idle.append(connection)
         if self._closed:
             self._close_idle()
@@ -187,11 +192,20 @@ class Database:
         for connection in idle:
             connection.close()
 
-    def _connect(self, mode: str) -> sqlite3.Connection:
-        address = f"{self.path.as_uri()}?mode={mode}"
-        return sqlite3.connect(
-            address, uri=True, isolation_level=None, check_same_thread=False, timeout=60
+    def _connect(self, write: bool = False) -> _Connection:
+        pulse, log = self._pulse.value(), self.path.with_name(f"{STORE}-wal")
+        # SQLite must be told if it can neither find nor make a log, as on a read-only disk.
+        is_frozen = pulse and not (write or log.exists() or os.access(log.parent, os.W_OK))
+        options = "mode=rwc" if write else "immutable=1" if is_frozen else "mode=ro"
+        connection = _Connection(
+            f"{self.path.as_uri()}?{options}",
+            uri=True,
+            isolation_level=None,
+            check_same_thread=False,
+            timeout=60,
         )
+        connection.frozen_at = pulse if is_frozen else None
+        return connection
 
     def _format(self, connection: sqlite3.Connection) -> int:
         found: int = connection.execute("PRAGMA user_version").fetchone()[0]

@@ -62,6 +62,19 @@ def test_a_reader_follows_the_view_even_if_the_writer_dies_after_its_commit(data
             assert reader.view_state().stamp == database.state().stamp
 
 
+def test_a_folder_that_cannot_be_written_is_read_and_followed(database, monkeypatch):
+    database.close()
+    folder = database.path.parent
+    monkeypatch.setattr("os.access", lambda *_: False)  # Permissions would not stop root.
+    with closing(Database(folder)) as reader:
+        assert reader.state().count == 0
+        assert not list(folder.glob("*-wal"))
+        for number in (1, 2):
+            with closing(Database(folder, write=True)) as writer:
+                writer.write(count(f"tag {number}"))
+            assert reader.state().count == number
+
+
 def test_a_snapshot_does_not_move(database):
     with database.read() as tx:
         database.write(count("a"))

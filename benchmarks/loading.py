@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import orjson
@@ -134,18 +133,19 @@ WRITERS: dict[str, Callable[[Path, Sample], None]] = {
 }
 
 
-def measure(run: Run, *, items: int = 50_000, runs: int = 3) -> Iterator[Row]:
+def measure(
+    run: Run, *, items: int = 50_000, runs: int = 3, files: tuple[str, ...] = tuple(WRITERS)
+) -> Iterator[Row]:
     items, runs = (2_000, 1) if run.quick else (items, runs)
-    samples = [Sample(items), Sample(10 * items)]
-    for name, write in WRITERS.items():
-        figures = []
-        for sample in samples:
-            path = run.scratch / "files" / name
+    for name in files:
+        paths = {count: run.scratch / str(count) / name for count in (items, 10 * items)}
+        for count, path in paths.items():
             path.parent.mkdir()
-            write(path, sample)
-            figures.append(_read(path, sample.count, runs))
+            WRITERS[name](path, Sample(count))
+        rounds = [[_read(path, count) for count, path in paths.items()] for _ in range(runs)]
+        (small_time, small_peak), (large_time, large_peak) = np.median(rounds, axis=0)
+        for path in paths.values():
             shutil.rmtree(path.parent)
-        (small_time, small_peak), (large_time, large_peak) = figures
         what, against = f"loading {10 * items:,} generated items, {name}", "a tenth as many"
         detail = f"{1e6 * large_time / (10 * items):.1f} us of CPU an item"
         yield Row(f"{what}: time", against, large_time / small_time, 12, True, detail=detail)
@@ -155,13 +155,14 @@ def measure(run: Run, *, items: int = 50_000, runs: int = 3) -> Iterator[Row]:
         )
 
 
-def _read(path: Path, count: int, runs: int) -> tuple[float, float]:
+def _read(path: Path, count: int) -> tuple[float, float]:
+    """CPU seconds and peak bytes, in a new process."""
     format = path.name.split(".")[1]
     tags = path.with_name("tags") if format in ("npy", "npz") else ""
-    done = [run_process([sys.executable, "-c", READ, path, format, tags]) for _ in range(runs)]
-    counts, seconds = zip(*(one.output.split() for one in done), strict=True)
-    assert set(map(int, counts)) == {count}
-    return median(map(float, seconds)), median(one.peak_bytes for one in done)
+    done = run_process([sys.executable, "-c", READ, path, format, tags])
+    found, seconds = done.output.split()
+    assert int(found) == count
+    return float(seconds), done.peak_bytes
 
 
 if __name__ == "__main__":

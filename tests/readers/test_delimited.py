@@ -57,6 +57,10 @@ def test_any_text_survives_quoting(files, monkeypatch, texts, delimiter):
     assert files.rows("a.csv", table(rows, delimiter=delimiter, lineterminator="\r\n")) == rows
 
 
+def test_a_row_that_holds_column_names_is_no_header(files):
+    assert files.items("a.csv", "sku,text,topic\n1,a,x|summary|tags\n").content == ["a"]
+
+
 def test_spaces_after_the_delimiter(files):
     assert files.rows("a.csv", 'id, text, tags\n1 , "a, b", x\n') == [("1", "a, b", ["x"])]
 

@@ -48,6 +48,8 @@ def test_vectors(files):
         ('{"id": 2}', "no text, vector or sparse"),
         ('{"vector": [1, 2]}', "the id is missing"),
         ('{"id": 1.2345e19, "vector": [1, 2]}', "lost digits"),
+        ('{"id": 2, "text": "a", "vector": [1, 2]}', "could be the content"),
+        ('{"id": 2, "vector": [1, 2], "\\ud800": 1}', "surrogate"),
         ('{"id": 2, "text": "a"}', "earlier rows is dense"),
         ('{"id": 2, "vector": [1]}', "has 1 numbers, but earlier ones have 2"),
         ('{"id": 2, "vector": [1, NaN]}', "finite"),

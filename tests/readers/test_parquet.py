@@ -60,5 +60,7 @@ def test_a_partitioned_folder(files):
     assert "Delta" in files.refusal("all")
 
 
-def test_a_truncated_file(files):
+def test_a_damaged_file(files):
+    renamed = parquet(text=["a"]).replace(b"text", b"t\xffxt")
+    assert "cannot be read as Parquet" in files.refusal("a.parquet", renamed)
     assert "cannot be read as Parquet" in files.refusal("a.parquet", parquet(text=["a"])[:-9])

@@ -50,7 +50,7 @@ def matrix_blocks(source: Source, format: str) -> Iterator[Any]:
                 yield from _archive_blocks(stream)
     except FileFault:
         raise
-    except (ValueError, TypeError, KeyError, BadZipFile, TokenError, NotImplementedError) as error:
+    except (ValueError, TypeError, KeyError, BadZipFile, TokenError, RuntimeError) as error:
         raise source.fault(f"cannot be read as a .{format} matrix: {error}") from None
 
 

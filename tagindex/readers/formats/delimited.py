@@ -50,7 +50,7 @@ def _find_header(source: Source, delimiters: str) -> tuple[_Header | None, Lines
     for index, line in enumerate(lines[:_HEADER_LINES]):
         if header and len(header.columns.used) > 1:
             break
-        for delimiter in delimiters:
+        for delimiter in header.dialect.delimiter if header and header.cells[1:] else delimiters:
             cells = _header_cells(line, delimiter)
             try:
                 columns = find_columns([cell.strip() for cell in cells], source)

@@ -14,7 +14,7 @@ from tagindex.errors import InvalidInput
 from tagindex.readers.cells import RoundedNumber, as_ids, content_of
 from tagindex.readers.columns import Columns, check_flags, find_columns, report_columns
 from tagindex.readers.rows import Chunk, Parsed, line_chunks, longest_line
-from tagindex.readers.source import LONG_ROW, Source, unreadable
+from tagindex.readers.source import LONG_ROW, Source, Unclear, unreadable
 
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {limits.NESTING:,} levels"
 _TOO_MANY = f"the row has more than the limit of {limits.ROW_VALUES:,} values"
@@ -86,7 +86,11 @@ class _Records:
         return Parsed(ids, content_of(kinds.pop(), content), lambda: column(tags))
 
     def _find_columns(self, names: tuple[str, ...]) -> Columns:
-        columns = find_columns(names, self.source)
+        "".join(names).encode()  # Half of a surrogate pair could not be shown in the summary.
+        try:
+            columns = find_columns(names, self.source)
+        except Unclear as error:  # After rows that were clear, it is only this row that is bad.
+            raise InvalidInput(str(error)) if self.fields else error from None
         if not self.fields:
             report_columns(names, columns, self.source)
         self.fields |= dict.fromkeys(

@@ -52,7 +52,7 @@ def read_parquet(source: Source) -> Iterator[Chunk]:
                 yield from _chunks(part, stream)
             except MemoryError:
                 raise part.fault("its rows unpack to more than the memory there is") from None
-            except pa.ArrowException as error:
+            except (pa.ArrowException, UnicodeError) as error:
                 reason = str(error).strip().partition("\n")[0]
                 raise part.fault(f"cannot be read as Parquet: {reason}") from None
 

@@ -44,6 +44,7 @@ def export_file(
     if path and state and path.resolve() == state.resolve():
         raise InvalidInput(f"{path} cannot be both the output and the state file")
     saved, rows = ExportState(state, f"{format} files", codes), 0
+    cursor: str | None
 
     def pages() -> Iterator[ExportPage]:
         nonlocal cursor, rows

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from tagindex.cli import run
-from tests.cli.commands import TICKETS
+from tests.cli.samples import TICKETS
 
 
 class Done(NamedTuple):

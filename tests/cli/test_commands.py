@@ -10,7 +10,7 @@ from tagindex.collection import Collection
 from tagindex.items import Items
 from tagindex.readers import ReadOptions
 from tagindex.settings import Settings
-from tests.cli.commands import NEW_TICKETS, TICKETS, write_items
+from tests.cli.samples import NEW_TICKETS, TICKETS, write_items
 from tests.planted import planted
 
 

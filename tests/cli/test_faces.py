@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from tagindex.client import Client
 from tagindex.collection import Collection
 from tagindex.items import Items
 from tagindex.readers import read_items
-from tests.cli.commands import NEW_TICKETS, TAGINDEX, TICKETS, serving
+from tests.cli.samples import NEW_TICKETS, TICKETS
+from tests.server.running import TAGINDEX, Server
 
 
 def library_answers(api, items):
@@ -65,8 +65,8 @@ def check_faces_agree(cli, folder, file):
     assert all(expected)
     assert cli_answers(cli, folder, file, items) == expected
     listed = listings()
-    with serving(folder) as address, Client(address) as client:
-        assert library_answers(client, items) == expected
+    with Server(folder) as server:
+        assert library_answers(server.client, items) == expected
         assert cli_answers(cli, folder, file, items) == expected
         assert listings() == listed
         assert cli("ingest", folder, file).rows == expected[0]
@@ -86,7 +86,8 @@ def test_on_real_data(cli, shared, name, tmp_path):
 
 def test_writes_and_jobs_go_through_the_server(cli, tmp_path):
     folder = tmp_path / "c"
-    with serving(folder, "--from", TICKETS, "--bits", "64") as address, Client(address) as client:
+    with Server(folder, "--from", TICKETS, "--bits", 64) as server:
+        client = server.client
         assert cli("tags", "rename", folder, "billing", "money").status == 0
         assert cli("train", folder, NEW_TICKETS, "--force").rows[0]["settings"]["bits"] == 64
         hits = client.predict("invoice charged card")

@@ -10,9 +10,10 @@ from contextlib import suppress
 
 import pytest
 
-from tests.cli.commands import TAGINDEX, TICKETS, write_items
+from tests.cli.samples import TICKETS, write_items
 from tests.documents import blocks, run_blocks
 from tests.planted import planted
+from tests.server.running import TAGINDEX
 
 
 def on_a_terminal(*words):
@@ -79,5 +80,5 @@ def test_an_interrupted_command_leaves_nothing(tmp_path, number):
 def test_the_manuals_examples_run(tmp_path):
     examples = [block for block in blocks("docs/cli.md") if block[0] == "sh"]
     printed = run_blocks(examples, tmp_path)
-    assert len(printed) == 6
+    assert len(printed) == 7
     assert all(printed)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tagindex.client import Client, connect_to_owner
+from tagindex.client import Client
 from tagindex.collection import Collection
 from tagindex.items import Items
+from tagindex.owner import connect_to_owner
 from tagindex.threads import blocks, thread_count
 
 TAGINDEX = [sys.executable, "-m", "tagindex"]

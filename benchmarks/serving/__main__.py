@@ -77,11 +77,14 @@ def _batches(
         request = Load(run.scratch / f"{packed}-{http}", batch, packed=packed, http=http)
         return partial(request.checked_rate, server, calls if packed else max(calls // 4, 8), 4)
 
-    with Client(server.grpc) as client:
+    with Client(server.grpc) as client, empty_server("uvloop") as empty:
         assert client.predict(batch, top_k=TOP_K) == library.predict(batch, top_k=TOP_K)
-        meters = {
+        meters: dict[str, Callable[[], float]] = {
             "library": partial(rate_of, library, calls),
             "gRPC": load(packed=True, http=False),
+            "an empty handler, sent the same request,": partial(
+                Load(run.scratch / "empty", batch, packed=True).rate, empty, calls, 4
+            ),
             "gRPC, plain form,": load(packed=False, http=False),
             "HTTP": load(packed=True, http=True),
             "HTTP, plain form,": load(packed=False, http=True),

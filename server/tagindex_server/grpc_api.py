@@ -42,6 +42,10 @@ def make_server(
             ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
             # Above the gate's limit, so that a client is told of an overload and not just queued.
             ("grpc.max_concurrent_streams", 2 * gate.max_calls + 100),
+            # Calls that Python has not yet seen wait inside gRPC. Bound them, and what each holds.
+            ("grpc.server.max_pending_requests_hard_limit", 1_000),
+            ("grpc.http2.bdp_probe", 0),
+            ("grpc.http2.lookahead_bytes", 2**19),
             ("grpc.keepalive_time_ms", 60_000),  # Frees what a vanished client holds.
         ]
     )

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import uvloop
 from aiohttp import web
-from tagindex.collection import Collection
 
 from tagindex.client.connection import Connection
-from tagindex.errors import InvalidInput, TagindexError
-from tagindex.owner import private_folder, socket_address
+from tagindex.collection import Collection
+from tagindex.errors import Busy, InvalidInput, TagindexError
+from tagindex.owner import connect_to_owner, private_folder, socket_address
 from tagindex.threads import set_threads, thread_count
 from tagindex_server import grpc_api, ports
 from tagindex_server.dispatch import Dispatcher
@@ -45,6 +45,9 @@ def run(options: ServerOptions) -> None:
         threads=options.threads or max(thread_count() // options.workers, 1),
     )
     tokens = Tokens.load(options)
+    if not options.read_only and (other := connect_to_owner(folder)):
+        other.close()
+        raise Busy(f"a server owns {folder} already: stop it, or follow it with --read-only")
     with tempfile.TemporaryFile() as table:
         run_worker(Plan(options, tokens, table.fileno()))
 
@@ -69,7 +72,7 @@ class _Process:
             owner = Connection(socket_address(options.folder), grpc_api.FORWARDED, False, None)
         handlers = make_handlers(collection, self._jobs, self._metrics, owner)
         self._dispatcher = Dispatcher(handlers, options.max_calls, private_folder(options.folder))
-        self._warmed: int | None = None
+        self._warmed: int | None = None  # 0 without a model.
         self._fault = ""
 
     async def serve(self) -> None:
@@ -146,7 +149,7 @@ class _Process:
         while not self._stop.is_set():
             await asyncio.to_thread(self._warm)
             if workers is None or workers.all_started():
-                self._health.serving = self._dispatcher.warm = self._warmed is not None
+                self._health.serving = self._dispatcher.warm = bool(self._warmed)
                 if not announced:
                     self._announce()
                     announced = True
@@ -155,10 +158,10 @@ class _Process:
 
     def _warm(self) -> None:
         try:
-            if (version := self._collection.active_version) != self._warmed:
+            if (version := self._collection.active_version or 0) != self._warmed:
                 self._collection.warm()
                 self._warmed = version
-                log("version loaded", version=version)
+                log("version loaded" if version else "no model yet", version=version)
         except TagindexError as error:
             if str(error) != self._fault:
                 self._fault = str(error)
@@ -175,7 +178,7 @@ class _Process:
             "serving",
             grpc=ports.host_and_port(options.host, options.port),
             http=options.http_port and ports.host_and_port(options.host, options.http_port),
-            version=self._warmed,
+            version=self._warmed or None,
             workers=options.workers,
             read_only=options.read_only,
         )

@@ -3,8 +3,8 @@ from contextlib import ExitStack
 from functools import cache
 
 import pytest
-from tagindex.collection import Collection
 
+from tagindex.collection import Collection
 from tagindex.settings import Settings
 from tests.planted import planted
 from tests.server.running import Server

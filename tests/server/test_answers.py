@@ -5,12 +5,13 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from tagindex.collection import Collection
 
 from tagindex import limits
 from tagindex.client import batches
+from tagindex.collection import Collection
 from tagindex.errors import InvalidInput, NotFound
 from tagindex.items import Items
+from tagindex.v1.tag_service_pb2 import PredictRequest
 from tests.planted import KINDS, planted
 from tests.server.running import Server, hit_rows, plain_items
 
@@ -180,3 +181,23 @@ def test_a_stream_stores_nothing_until_it_commits(served):
     status, text = server.http("/v1/IngestStream", line + '\n{"commit": true}')
     assert hit_rows(json.loads(text)["results"]) == list(library.get(["streamed"])[1].suggested)
     assert server.client.delete(["streamed"]) == 1
+
+
+def test_calls_that_arrive_together_each_get_their_own_answer(served):
+    server, library = served("dense")
+    new, predict = planted("dense", 300, seed=6), server.stub("Predict")
+    items = plain_items(new)
+    for spoiled in items[::50]:
+        spoiled["vector"] = [1.0]
+    cuts = [{}, {"top_k": 2}, {"top_k": 3}, {"top_k": 3, "hamming_only": True}] * 75
+    for start in range(0, 300, 100):
+        rows = range(start, start + 100)
+        calls = [predict.future(PredictRequest(items=[items[r]], **cuts[r])) for r in rows]
+        for row, call in zip(rows, calls, strict=True):
+            if row % 50 == 0:
+                assert call.code().name == "INVALID_ARGUMENT"
+                continue
+            [result] = call.result().results
+            assert result.id == new.ids[row]
+            hits = [(hit.tag, hit.score, hit.distance) for hit in result.tags]
+            assert hits == library.predict(new.content[row], **cuts[row])[0]

@@ -6,11 +6,11 @@ from contextlib import closing
 import grpc
 import numpy as np
 import pytest
-from tagindex.collection import Collection
 
 from tagindex import limits
 from tagindex.api import Encoded
 from tagindex.client import Client, connection
+from tagindex.collection import Collection
 from tagindex.errors import TagindexError, TooLarge, Unavailable
 from tagindex.items import Items
 from tagindex.settings import Settings

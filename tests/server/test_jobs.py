@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from tagindex.collection import Collection
 
 from tagindex.client import Client, connection
+from tagindex.collection import Collection
 from tagindex.errors import Busy, Damaged, WrongState
 from tagindex.items import Items
 from tagindex.settings import Settings
@@ -51,7 +51,7 @@ def test_one_job_at_a_time_cancelled_gated_or_failed(copy_of):
         assert client.predict("word1").version == held.version
 
         second = command("serve", server.folder, "--port", 0)
-        assert second.returncode and not second.stdout and "Traceback" not in second.stderr
+        assert second.returncode and "a server owns" in second.stderr
 
 
 def test_a_replica_follows_versions_and_edits(copy_of, tmp_path):

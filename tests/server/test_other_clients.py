@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tagindex.collection import Collection
 
+from tagindex.collection import Collection
 from tagindex.items import Items
 from tagindex.readers import read_items
 from tests.planted import planted

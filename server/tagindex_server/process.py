@@ -98,7 +98,7 @@ class _Process:
                 await asyncio.gather(
                     self._gate.drain(self._options.grace),
                     asyncio.to_thread(self._jobs.stop),
-                    *([workers.stop()] if workers else []),
+                    *([asyncio.to_thread(workers.stop)] if workers else []),
                 )
         log("stopped")
 

@@ -1,6 +1,8 @@
 """The heavy part of a job: it reads the store, and writes only to the job's scratch folder."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,16 +13,17 @@ from tagindex.collection.reading import scan
 from tagindex.collection.store import Store
 from tagindex.collection.view import View
 from tagindex.errors import Damaged, NotFound, WrongState
-from tagindex.items import Items
+from tagindex.items import Content, Items
 from tagindex.model import Model
 from tagindex.progress import Progress
 from tagindex.settings import Settings
 from tagindex.storage import contents, derived, items, tags
-from tagindex.storage.derived import Derived, Staged
+from tagindex.storage.derived import Staged
 from tagindex.storage.failures import storage_errors
 from tagindex.storage.tags import EditLog
 from tagindex.storage.versions import VersionRecord
 from tagindex.tagger import Tagger
+from tagindex.threads import Part, Result, thread_count
 
 DRAFT = "version"
 
@@ -109,7 +112,7 @@ def _stage(store: Store, scratch: Path, version: int, model: Model, progress: Pr
         added = new_tags.fit_due(tx, View(version, lambda: model, log, {}), progress=progress)
     view = View(version, lambda: model, log, added)
 
-    def batches() -> Iterator[tuple[list[int], Derived]]:
+    def pages() -> Iterator[tuple[list[int], Content]]:
         after = done = 0
         while True:
             progress("re-indexing", min(done, state.count), state.count)
@@ -117,8 +120,23 @@ def _stage(store: Store, scratch: Path, version: int, model: Model, progress: Pr
                 if not (rows := items.page(tx, after, state.last_row)):
                     return
                 content = contents.read(tx, rows)
-            yield rows, view.derive(content)
+            yield rows, content
             after, done = rows[-1], done + len(rows)
 
-    derived.stage(scratch / "derived.sqlite", batches())
-    return Staged(scratch / "derived.sqlite", state.clock, state.last_row, added)
+    path = scratch / "derived.sqlite"
+    derived.stage(path, _overlapped(lambda page: (page[0], view.derive(page[1])), pages()))
+    return Staged(path, state.clock, state.last_row, added)
+
+
+def _overlapped(work: Callable[[Part], Result], parts: Iterator[Part]) -> Iterator[Result]:
+    """`map`, with each part worked on while the caller stores the last and fetches the next."""
+    if thread_count() == 1:
+        yield from map(work, parts)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        running: deque[Future[Result]] = deque()
+        for part in parts:
+            running.append(pool.submit(work, part))
+            if len(running) > 1:
+                yield running.popleft().result()
+        yield from (last.result() for last in running)

@@ -1,6 +1,7 @@
 """The `tagindex` command. Each module imports what is heavy only once its command runs."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -19,6 +20,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 def main() -> NoReturn:
     # Arrow's own allocator reserves a gigabyte of address space, which `ulimit -v` counts.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A table may hold what the locale cannot.
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, _interrupt)
     # Imports and batches make many objects and few cycles, and the last collection is wasted.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

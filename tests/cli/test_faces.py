@@ -8,7 +8,8 @@ import pytest
 from tagindex.collection import Collection
 from tagindex.items import Items
 from tagindex.readers import read_items
-from tests.cli.samples import NEW_TICKETS, TICKETS
+from tests.cli.samples import NEW_TICKETS, TICKETS, write_items
+from tests.planted import planted
 from tests.server.running import TAGINDEX, Server
 
 
@@ -92,6 +93,10 @@ def test_writes_and_jobs_go_through_the_server(cli, tmp_path):
         assert cli("train", folder, NEW_TICKETS, "--force").rows[0]["settings"]["bits"] == 64
         hits = client.predict("invoice charged card")
         assert (hits.version, hits[0][0].tag, client.describe().items) == (2, "money", 196)
+        late_fault = write_items(tmp_path / "late.jsonl", planted(count=20_000))
+        late_fault.write_text(late_fault.read_text() + "\n{")
+        assert "late.jsonl, line 20001" in cli("ingest", folder, late_fault).error
+        assert client.describe().items == 196
         assert cli("backup", folder, "copy").status == 0
         assert cli("export", "copy").rows == cli("export", folder).rows
 

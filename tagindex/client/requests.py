@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from tagindex.errors import InvalidInput
+from tagindex.items import Items, clean_tag
 from tagindex.wire.methods import METHODS
 
 _LARGEST = 2**31 - 1  # A larger `top_k` or radius means the same as this one.
@@ -15,6 +16,8 @@ def new_request(name: str, **fields: Any) -> Any:
     for field, value in fields.items():
         if field in ("top_k", "radius") and isinstance(value, Integral):
             value = min(int(value), _LARGEST)
+        if field == "id" and isinstance(value, Integral):
+            value = str(value)
         try:
             request.MergeFrom(type(request)(**{field: value}))
         except (TypeError, ValueError):
@@ -22,11 +25,19 @@ def new_request(name: str, **fields: Any) -> Any:
     return request
 
 
-def names(field: str, values: Collection[Any]) -> list[str]:
-    """Ids or tags as a list of strings. Whole numbers stand for their digits."""
+def id_list(ids: Collection[Any]) -> list[str]:
+    ids = list(_listed("ids", ids))
+    return Items.of(ids, [""] * len(ids)).ids
+
+
+def tag_list(field: str, tags: Collection[Any]) -> list[str]:
+    return list(map(clean_tag, _listed(field, tags)))
+
+
+def _listed(field: str, values: Collection[Any]) -> Collection[Any]:
     if isinstance(values, str):
-        raise InvalidInput(f"{field} must be a list of strings, not one string")
-    return [str(value) if isinstance(value, Integral) else value for value in values]
+        raise InvalidInput(f"{field} must be a list, not one string")
+    return values
 
 
 def filter_fields(
@@ -36,9 +47,9 @@ def filter_fields(
 ) -> dict[str, Any]:
     given: dict[str, Any] = {"prefix": prefix} if prefix else {}
     if allow is not None:
-        given |= {"allow": names("allow", allow), "only_allowed": True}
+        given |= {"allow": tag_list("allow", allow), "only_allowed": True}
     if deny is not None:
-        given["deny"] = names("deny", deny)
+        given["deny"] = tag_list("deny", deny)
     return {"filter": given} if given else {}
 
 

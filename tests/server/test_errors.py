@@ -72,6 +72,8 @@ def test_status_codes(served, name, fields, expected, words):
         lambda api: api.lookup_codes(Encoded(4, np.zeros((1, 8), np.uint8))),
         lambda api: api.complete(np.ones(60), []),
         lambda api: api.get(["item-1", "nobody"]),
+        lambda api: api.get(["item-1", None]),
+        lambda api: api.search(id=5),
         lambda api: api.related_tags("nothing"),
         lambda api: list(api.export("not a cursor")),
     ],

@@ -7,7 +7,15 @@ import time
 from collections.abc import Callable
 
 from tagindex.api import VersionInfo
-from tagindex.errors import Busy, Cancelled, NotFound, TagindexError, Unavailable
+from tagindex.errors import (
+    Busy,
+    Cancelled,
+    Damaged,
+    NotFound,
+    StorageFailed,
+    TagindexError,
+    Unavailable,
+)
 from tagindex.v1 import model_service_pb2 as pb
 from tagindex.wire.records import version_message
 from tagindex.wire.status import status_of
@@ -41,6 +49,8 @@ class Job:
         job = self.message()
         level = logging.INFO if job.state == pb.JOB_STATE_SUCCEEDED else logging.WARNING
         outcome = {"state": pb.JobState.Name(job.state), "version": job.version.version}
+        if isinstance(self.error, Damaged | StorageFailed) or job.version.held_back:
+            outcome["reason"] = job.message or job.version.held_back  # These quote no item.
         log("job ended", level, job=self.id, kind=self.kind, **outcome, error=job.error)
 
     def wait(self, seconds: float) -> None:

@@ -33,7 +33,7 @@ class Dispatcher:
         self._scratch = scratch
         self._gatherer = Gatherer(handlers[PREDICT_EACH])
         # Apart, so that neither writes nor waits for a job can hold up queries.
-        queries = ThreadPoolExecutor(max(2, thread_count()), "query")
+        queries = ThreadPoolExecutor(thread_count(), "query")
         writes = ThreadPoolExecutor(_WRITERS, "write")
         self.control = ThreadPoolExecutor(max_calls, "control")
         self._pools = {

@@ -35,19 +35,26 @@ def back_up(store: Store, target: Path) -> None:
 
 
 def _copy(store: Store, draft: Path) -> None:
-    copies = Versions(draft / VERSIONS)
-    with store.database.read() as tx, closing(sqlite3.connect(draft / STORE)) as copy:
+    with store.database.read() as tx, storage_errors(draft.parent.parent):
         for version in {*store.versions.numbers(), tx.state.version or 0} - {0}:
-            try:
-                shutil.copytree(store.versions.folder(version), copies.root / str(version))
-                copies.load(version)
-            except (Damaged, NotFound, shutil.Error):
-                if version == tx.state.version:
-                    store.versions.load(version)  # Names the damaged file, if it is the source's.
-                    raise
-                shutil.rmtree(copies.root / str(version), ignore_errors=True)  # Damaged or pruned.
-        with storage_errors(draft):
+            _copy_version(store.versions, Versions(draft / VERSIONS), version, tx.state.version)
+        with closing(sqlite3.connect(draft / STORE)) as copy:
             tx.connection.backup(copy)
             # A restored copy has another history from here on, so old cursors must not fit it.
             replace(tx.state, identity=State().identity, upcoming=None).save(copy)
             copy.commit()
+
+
+def _copy_version(source: Versions, copies: Versions, version: int, active: int | None) -> None:
+    """Leaves out one that is damaged, or pruned meanwhile, unless it is the active one."""
+    folder = copies.root / str(version)
+    folder.mkdir(parents=True)
+    try:
+        for path in source.folder(version).iterdir():
+            shutil.copy(path, folder)
+        copies.load(version)
+    except (Damaged, NotFound, FileNotFoundError):
+        if version == active:
+            source.load(version)  # Names the file, if the fault is the original's.
+            raise
+        shutil.rmtree(folder)

@@ -204,3 +204,27 @@ def test_the_collection_follows_the_rules(template, tmp_path, inline):
         lambda: Rules(template, tmp_path),
         settings=settings(max_examples=8, stateful_step_count=25),
     )
+
+
+def test_merge_chains_and_renames_onto_names_in_use(template, tmp_path, inline):
+    rules = Rules(template, tmp_path)
+    for step, *arguments in [
+        (rules.ingest, [("a", text_of(0, 1), ["t0", "t1", "x"]), ("b", "", ["t0", "x"])]),
+        (rules.correct, "item-0", "t0", False),
+        (rules.merge, "t0", "t1"),
+        (rules.retrain, 1),
+        (rules.block, "t0", True),
+        (rules.merge, "t0", "t2"),
+        (rules.rename, "t3", "t2"),
+        (rules.rename, "x", "t0"),
+        (rules.rollback,),
+        (rules.merge, "t2", "x"),
+        (rules.rename, "x", "t0"),
+        (rules.reopen,),
+        (rules.rollback,),
+    ]:
+        step(*arguments)
+        rules.the_store_is_the_model()
+        rules.followers_agree()
+    assert rules.collection.get(["a"])[0].tags == [["t0"]]
+    rules.teardown()

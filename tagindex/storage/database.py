@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tagindex.errors import Busy, Cancelled, Damaged, NotFound, WrongState
+from tagindex.errors import Busy, Cancelled, Damaged, NotFound, StorageFailed, WrongState
 from tagindex.storage.failures import storage_errors
 from tagindex.storage.pulse import Pulse
 from tagindex.storage.schema import FORMAT, TABLES, State, Transaction
@@ -69,8 +69,11 @@ class Database:
                 State().save(first)
                 first.commit()
             if write:
-                self._committed = State.read(first)
                 self._pulse.renew()
+                # A killed writer's last commit may be in the log but unseen, and would show up at
+                # some later opening. A commit over it settles the matter now.
+                with suppress(StorageFailed):
+                    self.write(lambda tx: tx.state.tick())
             self._opened = opened.pop_all()
 
     def state(self) -> State:

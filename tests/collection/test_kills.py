@@ -93,12 +93,22 @@ def contents(collection):
     return dict(zip(items.ids, zip(items.content, items.tags, strict=True), strict=True))
 
 
+def checked_contents(collection):
+    found = contents(collection)
+    assert_codes_are_current(collection)
+    assert dict(collection.search(tag="t0", radius=64).items).keys() == found.keys()
+    counts = Counter(tag for _, tags in found.values() for tag in tags)
+    assert counts == {tag.tag: tag.count for tag in collection.list_tags()}
+    return found
+
+
 def test_kills_lose_nothing_and_bring_nothing_back(folder, inline):
     chance, seen = random.Random(SEED), Counter()
     with Collection(folder, "read") as collection:
         expected = contents(collection)
     for number in range(KILLS):
         moment, longest = list(MOMENTS.items())[number % len(MOMENTS)]
+        reader = Collection(folder, "read") if number % 2 else None  # It outlives the writer.
         begun = {}
         seed, delay = chance.randrange(10**6), chance.uniform(0, longest)
         for kind, value in messages_until_killed(folder, seed, moment, delay):
@@ -109,17 +119,13 @@ def test_kills_lose_nothing_and_bring_nothing_back(folder, inline):
                 seen["acknowledged writes"] += 1
         seen["kills during a write"] += bool(begun)
 
-        with Collection(folder, "read" if number % 2 else "write") as collection:
-            found = contents(collection)
-            assert found in (expected, applied(expected, begun))
-            expected = found
-            assert_codes_are_current(collection)
-            assert dict(collection.search(tag="t0", radius=64).items).keys() == found.keys()
-            assert Counter(tag for _, tags in found.values() for tag in tags) == {
-                tag.tag: tag.count for tag in collection.list_tags()
-            }
-            if not collection.read_only:
-                assert Collection(folder / "versions").active_version == collection.active_version
+        allowed = expected, applied(expected, begun)
+        with reader or Collection(folder, "read") as reader:
+            assert checked_contents(reader) in allowed
+            with Collection(folder) as writer:
+                assert (expected := checked_contents(writer)) in allowed
+                replica = Collection(folder / "versions")
+                assert replica.active_version == reader.active_version == writer.active_version
 
     with Collection(folder) as collection:
         print(dict(seen), "last version", collection.train(force=True).version)

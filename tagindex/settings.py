@@ -1,13 +1,19 @@
 """What a user can ask of training. This module is light: the CLI reads its defaults here."""
 
-import math
 from dataclasses import dataclass, field, fields
+from numbers import Integral
 
 from tagindex import limits
 from tagindex.errors import InvalidInput
 
 METHODS = ("ranking", "hashtcp", "bcefit")
 INDEX_TYPES = ("auto", "flat", "hash", "multihash")
+_RANGES = {
+    "seed": (0, 2**64 - 1),
+    "neighbours": (1, limits.NEIGHBOURS),
+    "rounds": (1, 10**6),
+    **dict.fromkeys(("present_weight", "ridge", "bandwidth"), (1e-6, 10**6)),
+}
 
 
 @dataclass(frozen=True)
@@ -76,13 +82,9 @@ class Settings:
         if self.precision is not None and not 0 < self.precision < 1:
             raise InvalidInput(f"precision must be above 0 and below 1, not {self.precision}")
         for setting in fields(self):
-            value = getattr(self, setting.name)
-            if isinstance(value, int | float) and not 0 <= value < math.inf:
-                raise InvalidInput(f"{setting.name} must be 0 or more, not {value}")
-        for name in ("present_weight", "ridge", "neighbours", "bandwidth", "rounds"):
-            if getattr(self, name) == 0:
-                raise InvalidInput(f"{name} must be above 0")
-        if self.neighbours > limits.NEIGHBOURS:
-            raise InvalidInput(
-                f"neighbours must be at most {limits.NEIGHBOURS}, not {self.neighbours}"
-            )
+            name, value = setting.name, getattr(self, setting.name)
+            if setting.type is int and not isinstance(value, Integral):
+                raise InvalidInput(f"{name} must be a whole number, not {value!r}")
+            least, most = _RANGES.get(name, (0, 10**6))
+            if setting.type in (int, float) and not least <= value <= most:
+                raise InvalidInput(f"{name} must be from {least} to {most:,}, not {value}")

@@ -123,7 +123,8 @@ def test_kills_lose_nothing_and_bring_nothing_back(folder, inline):
         with reader or Collection(folder, "read") as reader:
             assert checked_contents(reader) in allowed
             with Collection(folder) as writer:
-                assert (expected := checked_contents(writer)) in allowed
+                expected = checked_contents(writer)
+                assert expected in allowed
                 replica = Collection(folder / "versions")
                 assert replica.active_version == reader.active_version == writer.active_version
 

@@ -18,6 +18,7 @@ from tagindex.items import Content, ContentLike, as_content, row_count, sparse_r
 from tagindex.kernels import Floats, Rows
 from tagindex.model import Model
 from tagindex.options import Filter, Ranking
+from tagindex.scoring.candidates import CandidateFinder
 from tagindex.scoring.completion import pulled_codes, restore_learned
 from tagindex.scoring.rescorer import Query, evidence_for, rescore
 from tagindex.scoring.selection import Scored, select
@@ -61,6 +62,8 @@ class Tagger:
         self._codes = np.concatenate([model.tag_codes, added.reshape(-1, model.bits // 8)])
         self._rescorer = model.rescorer
         self._index = HammingIndex(self._codes, model.settings.index)
+        if self._rescorer:
+            self._candidates = CandidateFinder(self._rescorer, self._index)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
@@ -225,15 +228,7 @@ class Tagger:
     def _rescored(self, block: _Block, cut: _Cut) -> Scored:
         rescorer, count = self._rescorer, len(block.codes)
         assert rescorer is not None
-        none = Rows.empty(count)
-        query = Query(
-            block.relaxed,
-            block.codes,
-            block.features if isinstance(block.features, Rows) else none,
-            block.known.at_unit_length() if block.known else none,
-            *self._index.nearest(block.codes, rescorer.shortlist_size),
-            further=np.empty((count, 0), np.int32),
-        )
+        query = self._candidates(block.features, block.relaxed, block.codes, block.known)
 
         def answer(query: Query) -> Scored:
             evidence = evidence_for(rescorer, query, 1)

@@ -15,6 +15,8 @@ Keys = NDArray[np.uint64]
 
 MOST_TERMS = 2**19
 PAIRW=4
+IDF0=1
+IDFP=1
 _FAMILY_WEIGHTS = {WORD: 1.0, STEM: 0.7, PAIR: 0.5}
 _ENOUGH_TERMS = 2**14  # Up to this many, even the words of a single item are kept.
 _SLOT = np.dtype([("key", np.uint64), ("column", np.int32), ("weight", np.float32)])
@@ -48,7 +50,7 @@ class TermFeaturizer:
             keep = (items > 1) | (words & (words.sum() <= _ENOUGH_TERMS))
             weights = np.array([_FAMILY_WEIGHTS[family] for family in range(3)])[family]
             worth = items * np.where(family == PAIR, 1, PAIRW)
-        weights *= 1 + np.log((1 + count) / (1 + items))
+        weights *= (IDF0 + np.log((1 + count) / (1 + items)))**IDFP
         kept = np.flatnonzero(keep)
         kept = kept[np.argsort(-worth[kept], kind="stable")[:MOST_TERMS]]
         table = np.zeros(1 << int(1.5 * len(kept) + 1).bit_length(), _SLOT)

@@ -19,7 +19,7 @@ from tagindex.scoring.associations import (
     strongest,
     weight_sum,
 )
-from tagindex.scoring.blend import WIDTH, Blend, apply_blend
+from tagindex.scoring.blend import WIDTH, Blend, apply_blend, exp
 
 (
     ONE,
@@ -33,7 +33,7 @@ from tagindex.scoring.blend import WIDTH, Blend, apply_blend
     TERM_SHARE,
     NAME,
     LENGTH,
-    SHORTLISTED,
+    VOTES,  # Of the nearest training items.
     KNOWN_WEIGHT,  # From here on, in completion only.
     KNOWN_WEIGHT_GAP,
     KNOWN_SHARE,
@@ -51,11 +51,24 @@ class TagWeights(NamedTuple):
     frequencies: Floats  # log(1 + the tag's items)
 
 
+class Voters(NamedTuple):
+    """Training items, as codes and tags alone. There are none unless they helped in validation."""
+
+    codes: Codes
+    offsets: Ints
+    tags: Ints
+
+    @classmethod
+    def none(cls, bits: int) -> "Voters":
+        return cls(np.zeros((0, bits // 8), np.uint8), np.zeros(1, np.int32), np.zeros(0, np.int32))
+
+
 class Rescorer(NamedTuple):
     classifiers: TagWeights
     terms: Associations
     added_terms: Associations  # Those of the tags added since training.
     known_tags: Associations
+    voters: Voters
     prediction: Blend
     completion: Blend
     shortlist_size: int
@@ -71,6 +84,8 @@ class Query(NamedTuple):
     known: Rows
     shortlist: Ints  # (items, tags), nearest first
     distances: Ints
+    voters: Ints  # (items, voters), nearest first
+    voter_distances: Ints
     further: Ints  # (items, tags) to score too, padded with -1. They change no other score.
 
 
@@ -86,6 +101,7 @@ def rescore(
     term_sums = np.zeros(tag_count, np.int64)
     known_sums = np.zeros(tag_count if completing else 0, np.int64)
     by_terms, by_known = np.empty(tag_count + 1, np.int32), np.empty(tag_count + 1, np.int32)
+    votes = np.zeros(tag_count, np.float32)
     listed = np.zeros(tag_count, np.bool_)
     best = np.empty(rescorer.pointed_size, np.int64)
     hidden = np.empty(query.relaxed.shape[1], np.int16)
@@ -116,12 +132,15 @@ def rescore(
         for at in range(near, size):
             own_distances[at] = _distance(query.codes, item, tag_codes, own[at])
 
+        if query.voters.shape[1]:
+            _vote(rescorer.voters, query.voters[item], query.voter_distances[item], votes)
         rows = evidence[item % len(evidence)]
         _classify(rescorer.classifiers, query.relaxed, item, own, size, hidden, rows)
         length = np.float32(np.log(1 + query.terms.offsets[item + 1] - query.terms.offsets[item]))
         for at in range(size):
             sums = term_sums[np.uint32(own[at])]
-            rows[ONE, at], rows[LENGTH, at], rows[SHORTLISTED, at] = 1, length, at < near
+            rows[ONE, at], rows[LENGTH, at] = 1, length
+            rows[VOTES, at] = np.sqrt(votes[np.uint32(own[at])])
             rows[NEARNESS, at] = np.float32(1) - np.float32(own_distances[at]) * np.float32(2 / len(hidden))
             rows[TERM_WEIGHT, at] = weight_sum(sums)
             rows[TERM_SHARE, at] = np.sqrt(share_sum(sums))
@@ -194,6 +213,21 @@ def _classify(
             dot = np.int32(dot + np.int32(hidden[j]) * np.int32(weights[tag, j]))
         rows[CLASSIFIER, at] = np.float32(dot) * np.float32(2**-14) * scales[tag] + biases[tag]
         rows[FREQUENCY, at] = frequencies[tag]
+
+
+@fast_kernel
+def _vote(voters: Voters, nearest: Ints, distances: Ints, votes: Floats) -> None:
+    """Each tag's share of the votes. A vote's weight falls by e for each 5% of differing bits."""
+    slope = np.float32(20 / 8 / voters.codes.shape[1])
+    weights = np.empty(len(nearest), np.float32)
+    for place in range(len(nearest)):
+        weights[place] = exp(slope * np.float32(distances[0] - distances[place]))
+    total = weights.sum()
+    votes[:] = 0
+    for place, voter in enumerate(nearest):
+        weight = weights[place] / total
+        for at in range(np.uint64(voters.offsets[voter]), np.uint64(voters.offsets[voter + 1])):
+            votes[np.uint32(voters.tags[at])] += weight
 
 
 @fast_kernel

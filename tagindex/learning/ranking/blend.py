@@ -1,5 +1,7 @@
 """Fitting a blend to the validation items' candidates, under the logistic loss."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
@@ -33,31 +35,58 @@ def prior_blend(kinds: int) -> Blend:
     return Blend(weights, np.ones(1, np.float32))
 
 
-def fit_blend(
-    evidence: Floats, truth: NDArray[np.bool_], scores: Floats, random: np.random.Generator
-) -> Blend:
-    """`evidence` is (candidates, kinds), and `scores` are the prior blend's."""
+class Sample(NamedTuple):
+    """Candidates: all the right ones, and a weighted sample of the many plainly wrong ones."""
+
+    evidence: Floats  # (candidates, kinds)
+    targets: Floats
+    weights: Floats
+
+    @classmethod
+    def of(
+        cls, evidence: Floats, truth: NDArray[np.bool_], scores: Floats, random: np.random.Generator
+    ) -> Self:
+        """`scores` are the prior blend's."""
+        chances = np.where(truth, 1, np.clip(scores * len(scores) / scores.sum(), 0.1, 1))
+        kept = random.permutation(np.flatnonzero(random.random(len(truth)) < chances))
+        return cls(evidence[kept], truth[kept].astype(np.float32), 1 / chances[kept])
+
+    def gain_from(self, kind: int) -> float:
+        """The share of a linear blend's loss that this kind of evidence saves."""
+        if not self.targets.any():
+            return 0
+        inputs, losses = _standardised(self.evidence)[0], []
+        for columns in (inputs, np.delete(inputs, kind, axis=1)):
+            prior = np.zeros(columns.shape[1], np.float32)
+            logits = columns @ _fit_linear(columns, self.targets, self.weights, prior)
+            losses.append(self.weights @ (np.logaddexp(0, logits) - self.targets * logits))
+        return float(1 - losses[0] / losses[1])
+
+
+def fit_blend(sample: Sample, random: np.random.Generator) -> Blend:
+    evidence, targets, weights = sample
     prior = prior_blend(evidence.shape[1])
-    if not truth.any():
+    if not targets.any():
         return prior
-    # Most candidates are plainly wrong. A weighted sample stands for those.
-    chances = np.where(truth, 1, np.clip(scores / scores.mean(), 0.1, 1)).astype(np.float32)
-    kept = np.flatnonzero(random.random(len(truth)) < chances)
-    kept = random.permutation(kept)
-    inputs, targets, weights = evidence[kept], truth[kept].astype(np.float32), 1 / chances[kept]
-    means, spreads = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(0.05)
-    means[0], spreads[0] = 0, 1
-    standardise = np.diag(1 / spreads)
-    standardise[0] -= means / spreads
-    inputs = inputs @ standardise
+    inputs, standardise = _standardised(evidence)
     start = np.linalg.solve(standardise, prior.weights[0])
-    linear = _fit_linear(inputs[:20_000], targets[:20_000], weights[:20_000], start)
+    linear = _fit_linear(inputs, targets, weights, start)
     units, outputs = _fit_network(inputs, targets, weights, linear, start, random)
     return Blend(np.ascontiguousarray((standardise @ units).T), outputs)
 
 
+def _standardised(evidence: Floats) -> tuple[Floats, Floats]:
+    """The evidence at mean 0 and spread about 1, and the matrix that takes it there."""
+    means, spreads = evidence.mean(axis=0), evidence.std(axis=0) + np.float32(0.05)
+    means[rescorer.ONE], spreads[rescorer.ONE] = 0, 1
+    standardise = np.diag(1 / spreads)
+    standardise[rescorer.ONE] -= means / spreads
+    return evidence @ standardise, standardise
+
+
 def _fit_linear(inputs: Floats, targets: Floats, weights: Floats, prior: Floats) -> Floats:
     """Newton's method, with a Gaussian prior."""
+    inputs, targets, weights = inputs[:20_000], targets[:20_000], weights[:20_000]
     linear = np.zeros_like(prior)
     for _ in range(7):
         chances = expit(inputs @ linear)

@@ -7,8 +7,8 @@ from tagindex.features import Features
 from tagindex.hashing import HashFunction
 from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel
 
-MOST_ROWS = 2**17  # Rarer terms than these are left to the associations.
-DROPOUT = 0.15
+MOST_ROWS = 2**15  # Rarer terms than these are left to the associations.
+DROPOUT = 0.1
 START = 0.05
 A0=1e-4
 B0=1e-4
@@ -24,7 +24,7 @@ class InputLayer:
         self._weights -= 0.5
         self._weights *= START * 12**0.5
         self._weights[-1] = 0
-        self._squares = np.full(len(self._weights), A0, np.float32)
+        self._squares = np.full(len(self._weights), A0*(32/bits)**1.5, np.float32)
         self._squares[-1] = B0
         self._dropout = (random.random(2 * _WINDOWS) > DROPOUT) / np.float32(1 - DROPOUT)
         self._batch: Features

@@ -32,6 +32,9 @@ class OutputLayer(NamedTuple):
     biases: Floats
     squares: Floats  # (tags, 3). Adagrad's sums for the three above.
     noise: Ints  # Gumbel noise: the least of cost plus noise is a draw by chance.
+    bar: Floats
+    means: Floats
+    normal: Floats
     dropout: Floats  # Masks for the classifiers' input, as overlapping windows.
 
 
@@ -45,21 +48,19 @@ class Step(NamedTuple):
     hc: float
     hw: float
     norm: float
+    ab: float
+    jit: float
+    commit: float
+    damp: float
 
 
 @fast_kernel
-def pack_signs(vector: Floats, halves: NDArray[np.uint32]) -> None:
-    """The signs of `vector`, 32 to a half word."""
-    whole = len(vector) // 32
-    for half in range(whole):
-        packed = np.uint32(0)
-        for j in range(32):
-            packed |= np.uint32(np.uint32(vector[32 * half + j] > 0) << np.uint32(j))
-        halves[half] = packed
-    if len(vector) % 32:
-        halves[whole] = 0
-        for j in range(len(vector) % 32):
-            halves[whole] |= np.uint32(vector[32 * whole + j] > 0) << np.uint32(j)
+def _signs(rows: Floats, row: int, word: int) -> np.uint64:
+    """The signs of one row's `word`-th 64 values."""
+    packed, first = np.uint64(0), np.uint64(64 * word)
+    for j in range(np.uint64(max(0, min(64, rows.shape[1] - 64 * word)))):
+        packed |= np.uint64(rows[row, first + j] > 0) << j
+    return packed
 
 
 @fast_kernel
@@ -104,7 +105,7 @@ def _rounded(error: np.float32, dice: float, _SMALLEST_STEP: float) -> np.float3
 
 @fast_kernel
 def _move_code(
-    layer: OutputLayer, tag: int, error: np.float32, rate: float, signs: Floats, gradient: Floats
+    layer: OutputLayer, tag: int, error: np.float32, rate: float, damp: float, signs: Floats, gradient: Floats
 ) -> None:
     """Adagrad on the tag's direction. The gradient passes straight through both signs."""
     relaxed = layer.relaxed
@@ -115,10 +116,11 @@ def _move_code(
     layer.squares[tag, 0] += error * error / (square * len(signs))
     move = np.float32(rate * error / np.sqrt(square * layer.squares[tag, 0]))
     keep = np.float32(1) + move * dot / square
+    push = np.float32(damp) * abs(move * signs[0])
     pull = error * abs(signs[0])
     for j in range(len(signs)):
         gradient[j] += pull if relaxed[tag, j] > 0 else -pull
-        relaxed[tag, j] = relaxed[tag, j] * keep - move * signs[j]
+        relaxed[tag, j] = relaxed[tag, j] * keep - move * signs[j] + (push if relaxed[tag, j] > 0 else -push)
 
 
 @fast_kernel
@@ -155,10 +157,18 @@ def learn_batch(
 
     codes = np.zeros((count, len(words)), np.uint64)
     drawn, masses = np.empty((count, LANES), np.int32), np.empty((count, LANES), np.float32)
+    shaken = np.empty((1, bits), np.float32)
     costs = np.empty(padded, np.int32)
     first = min(np.random.randint(parts) * span, padded - span)
     for row, item in enumerate(items):
-        pack_signs(projected[row], codes[row].view(np.uint32))
+        square = np.float32(0)
+        for j in range(bits):
+            square += projected[row, j] * projected[row, j]
+        spread, normal = np.float32(step.jit * np.sqrt(square / bits)), layer.normal[np.random.randint(NOISE_SHIFTS) :]
+        for j in range(bits):
+            shaken[0, j] = projected[row, j] + spread * normal[j]
+        for w in range(len(words)):
+            codes[row, w] = _signs(shaken, 0, w)
         _fill_costs(words, codes[row], slope, first, first + span, costs)
         costs[len(layer.biases) :] = _NEVER
         for labels in (tags, rejected):
@@ -168,9 +178,8 @@ def learn_batch(
         _draw(costs, noise, first, first + span, drawn[row], masses[row])
 
     gradients = np.zeros((count, bits), np.float32)
-    unit, signs, hidden, mask, hidden_gradient = np.empty((5, bits), np.float32)
-    code = np.zeros(len(words), np.uint64)
-    halves = code.view(np.uint32)
+    scratch = np.empty((5, bits), np.float32)
+    unit, signs, hidden, mask, hidden_gradient = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     for row, item in enumerate(items):
         own = tags.columns[tags.offsets[item] : tags.offsets[item + 1]]
         wrong = rejected.columns[rejected.offsets[item] : rejected.offsets[item + 1]]
@@ -189,7 +198,14 @@ def learn_batch(
                 else:
                     chances[at] = masses[row, at - labelled] * padded / span
                 odds[at] = chances[at] / chance if step.hc == 1 else (chances[at] / chance)**step.hc if step.hc else 1
-        chances *= np.float32(len(own) / (chances.sum() + 1e-30))
+        share = np.float32(len(own) / (chances.sum() + 1e-30) * (1 - step.ab))
+        bar = np.exp(layer.bar[0])
+        excess = np.float32(-len(own))
+        for at in range(len(chances)):
+            alone = chances[at] / (chances[at] + bar)
+            excess += alone
+            chances[at] = chances[at] * share + alone * np.float32(step.ab)
+        layer.bar[0] += 0.01 * excess / (len(own) + 1)
 
         vector, gradient = projected[row], gradients[row]
         square = np.float32(1e-12)
@@ -213,10 +229,9 @@ def learn_batch(
             dice = dice + 0.618034 - (dice >= 0.381966)
             error = _rounded(chances[at] - truth, dice, step.smallest)
             if error:
-                _move_code(layer, tag, error * weight, step.code_rate, signs, gradient)
-                pack_signs(layer.relaxed[tag], halves)
+                _move_code(layer, tag, error * weight, step.code_rate, step.damp, signs, gradient)
                 for w in range(len(words)):
-                    words[w, tag] = code[w]
+                    words[w, tag] = _signs(layer.relaxed, tag, w)
             logit = layer.biases[tag]
             for j in range(bits):
                 logit += layer.weights[tag, j] * hidden[j]
@@ -227,7 +242,8 @@ def learn_batch(
 
         along = np.float32(0)
         for j in range(bits):
-            gradient[j] += hidden_gradient[j] * mask[j] * np.float32(step.hw)
+            gradient[j] += hidden_gradient[j] * mask[j] * np.float32(step.hw) + np.float32(step.commit) * layer.means[j]
+            layer.means[j] += np.float32(0.01) * (signs[j] - layer.means[j])
             along += gradient[j] * unit[j]
         for j in range(bits):
             gradient[j] = (gradient[j] - along * unit[j]) * inverse

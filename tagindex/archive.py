@@ -1,6 +1,8 @@
 """A dataclass of arrays as a folder: one `.npy` file per array, and a manifest with checksums."""
 
 import dataclasses
+import math
+import mmap
 import os
 import shutil
 import uuid
@@ -29,12 +31,12 @@ def save(root: Any, folder: Path) -> None:
         manifest = {"format": FORMAT, "checksum": _body_checksum(body), "model": body}
         (draft / MANIFEST).write_bytes(orjson.dumps(manifest))
         for path in [*draft.iterdir(), draft]:
-            _sync(path)
+            sync(path)
         draft.rename(folder)
     except BaseException:
         shutil.rmtree(draft, ignore_errors=True)
         raise
-    _sync(folder.parent)
+    sync(folder.parent)
 
 
 def load(folder: Path, classes: Iterable[type]) -> Any:
@@ -62,7 +64,13 @@ def _write(value: Any, folder: Path, name: str) -> Any:
     if isinstance(value, np.ndarray):
         path = folder / f"{name}.npy"
         np.save(path, np.ascontiguousarray(value), allow_pickle=False)
-        return {"file": path.name, "checksum": _file_checksum(path)}
+        type_ = np.lib.format.dtype_to_descr(value.dtype)
+        return {
+            "file": path.name,
+            "checksum": _file_checksum(path),
+            "type": type_,
+            "shape": value.shape,
+        }
     if dataclasses.is_dataclass(value):
         keys = [field.name for field in dataclasses.fields(value)]
     elif hasattr(value, "_fields"):
@@ -83,7 +91,12 @@ def _read(value: Any, folder: Path, classes: dict[str, type]) -> Any:
     if not path.is_file() or _file_checksum(path) != value["checksum"]:
         raise _damaged(path)
     # Copy-on-write, since numba would compile every kernel again for read-only arrays.
-    return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
+    # `np.load` is avoided because its parsing of the header is not thread-safe.
+    type_, count = np.lib.format.descr_to_dtype(value["type"]), math.prod(value["shape"])
+    with path.open("rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    header = len(mapped) - count * type_.itemsize
+    return np.frombuffer(mapped, type_, count, header).reshape(value["shape"])
 
 
 def _damaged(path: Path) -> Damaged:
@@ -102,7 +115,8 @@ def _file_checksum(path: Path) -> str:
     return checksum.hexdigest()
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
+    """Makes a file, or the names in a folder, durable."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

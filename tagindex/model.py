@@ -17,7 +17,7 @@ from tagindex.items import Content, Kind, kind_of
 from tagindex.kernels import Floats
 from tagindex.scoring.associations import Associations
 from tagindex.scoring.blend import Blend
-from tagindex.scoring.rescorer import Rescorer, TagWeights, Voters
+from tagindex.scoring.rescorer import Classifiers, Rescorer, Voters
 from tagindex.settings import Settings
 
 _KIND_NAMES = {"text": "text", "dense": "dense vectors", "sparse": "sparse vectors"}
@@ -75,4 +75,15 @@ class Model:
         return archive.load(Path(folder), [cls, *_PARTS])
 
 
-_PARTS = [Settings, DenseFeaturizer, TermFeaturizer, HashFunction, LearnedCodes, Rescorer, TagWeights, Voters, Associations, Blend]
+_PARTS = [
+    Settings,
+    DenseFeaturizer,
+    TermFeaturizer,
+    HashFunction,
+    LearnedCodes,
+    Rescorer,
+    Classifiers,
+    Voters,
+    Associations,
+    Blend,
+]

@@ -18,6 +18,7 @@ from tagindex.items import Content, ContentLike, as_content, row_count, sparse_r
 from tagindex.kernels import Floats, Rows
 from tagindex.model import Model
 from tagindex.options import Filter, Ranking
+from tagindex.scoring.added_tags import with_added
 from tagindex.scoring.candidates import CandidateFinder
 from tagindex.scoring.completion import pulled_codes, restore_learned
 from tagindex.scoring.rescorer import Query, evidence_for, rescore
@@ -58,9 +59,7 @@ class Tagger:
         self.edits = edits
         self._vocabulary = Vocabulary(model.tags, edits)
         self.names = self._vocabulary.names
-        added = np.frombuffer(b"".join(edits.added.values()), np.uint8)
-        self._codes = np.concatenate([model.tag_codes, added.reshape(-1, model.bits // 8)])
-        self._rescorer = model.rescorer
+        self._codes, self._rescorer = with_added(model, list(edits.added.values()))
         self._index = HammingIndex(self._codes, model.settings.index)
         if self._rescorer:
             self._candidates = CandidateFinder(self._rescorer, self._index)
@@ -90,10 +89,10 @@ class Tagger:
         return self._answer(self._ranker(options), content, known, exclude)[1]
 
     def annotate(
-        self, content: ContentLike, *, exclude: TagLists | None = None
+        self, content: ContentLike, *, exclude: TagLists | None = None, **options: Unpack[Ranking]
     ) -> tuple[Codes, Hits]:
         """What `encode` and `predict` give, in one pass."""
-        return self._answer(self._ranker({}), content, None, exclude)
+        return self._answer(self._ranker(options), content, None, exclude)
 
     def lookup(
         self,
@@ -278,7 +277,7 @@ class Tagger:
     def _select(self, found: Scored, answered: Mask, excluded: Rows, cut: _Cut) -> Scored:
         top_k = min(cut.top_k or len(self.names), len(self.names))
         rules = answered, cut.allowed, self._vocabulary.leaders, excluded.offsets, excluded.columns
-        return Scored(*select(*found, *rules, top_k, cut.min_score))
+        return Scored(*select(*found[:4], *rules, top_k, cut.min_score))
 
     def _filter(self, options: Filter, known: type = Filter) -> _Cut:
         if unknown := options.keys() - known.__annotations__.keys():

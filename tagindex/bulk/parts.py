@@ -86,8 +86,5 @@ def _columns(tagger: Tagger, request: Request, items: Items) -> dict[str, pa.Arr
     columns = {"id": items.ids, "version": pa.repeat(tagger.version, len(items))}
     if request.codes_only:
         return columns | {"code": hex_codes(tagger.encode(items.content))}
-    if any(value is not None and value is not False for value in request.ranking.values()):
-        codes, hits = tagger.encode(items.content), tagger.predict(items.content, **request.ranking)
-    else:
-        codes, hits = tagger.annotate(items.content)
+    codes, hits = tagger.annotate(items.content, **request.ranking)
     return columns | {"code": hex_codes(codes), "suggested": hits_column(hits)}

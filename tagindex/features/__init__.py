@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tagindex.features.dense import DenseFeaturizer as DenseFeaturizer
 from tagindex.features.terms import TermFeaturizer as TermFeaturizer
-from tagindex.items import Content, kind_of
+from tagindex.items import Content
 from tagindex.kernels import Floats, Rows
 
 Featurizer: TypeAlias = DenseFeaturizer | TermFeaturizer
@@ -17,8 +17,8 @@ _DENSE_SHARE = 0.5
 
 
 def fit_featurizer(content: Content) -> Featurizer:
-    if kind_of(content) == "dense":
-        return DenseFeaturizer.fit(np.asarray(content))
+    if isinstance(content, np.ndarray):
+        return DenseFeaturizer.fit(content)
     if not isinstance(content, list) and content.nnz:  # Dense vectors often come in sparse files.
         width = int(content.indices.max()) + 1
         if content.nnz >= _DENSE_SHARE * width * content.shape[0]:
@@ -30,4 +30,4 @@ def has_signal(features: Features) -> NDArray[np.bool_]:
     """False for empty text, text of unknown words only, and zero vectors."""
     if isinstance(features, Rows):
         return features.offsets[1:] > features.offsets[:-1]
-    return features.any(axis=1)
+    return np.asarray(features.any(axis=1))

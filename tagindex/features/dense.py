@@ -33,11 +33,10 @@ class DenseFeaturizer:
         return len(self.means)
 
     def __call__(self, content: Content) -> Floats:
-        vectors = content if isinstance(content, np.ndarray) else self._densify(content)
-        return _standardise(vectors, self.means, self.scales)
-
-    def _densify(self, rows: Content) -> Floats:
-        return _scatter(rows.indptr, rows.indices, rows.data, self.scales)  # type: ignore[union-attr]
+        assert not isinstance(content, list)
+        if not isinstance(content, np.ndarray):
+            content = _scatter(content.indptr, content.indices, content.data, self.scales)
+        return _standardise(content, self.means, self.scales)
 
 
 @kernel
@@ -61,7 +60,7 @@ def _standardise(vectors: Floats, means: Floats, scales: Floats) -> Floats:
     reach = np.float32(2**20)
     for row in range(len(vectors)):
         vector, feature = vectors[row], features[row]
-        square = nonzero = 0  # Whole numbers, so that the order of the sum does not matter.
+        square = nonzero = np.int64(0)  # Whole numbers, so that the order of the sum does not matter.
         for j in range(len(means)):
             value = np.float32(vector[j] - means[j]) * scales[j] * np.float32(GRID)
             value = min(max(value, -reach), reach) if value == value else np.float32(0)

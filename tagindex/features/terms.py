@@ -14,9 +14,6 @@ from tagindex.threads import blocks, parallel_map
 Keys = NDArray[np.uint64]
 
 MOST_TERMS = 2**19
-PAIRW=4
-IDF0=1
-IDFP=1
 _FAMILY_WEIGHTS = {WORD: 1.0, STEM: 0.7, PAIR: 0.5}
 _ENOUGH_TERMS = 2**14  # Up to this many, even the words of a single item are kept.
 _SLOT = np.dtype([("key", np.uint64), ("column", np.int32), ("weight", np.float32)])
@@ -24,7 +21,7 @@ _SLOT = np.dtype([("key", np.uint64), ("column", np.int32), ("weight", np.float3
 
 @dataclass(frozen=True)
 class TermFeaturizer:
-    """Columns are numbered from the most frequent term down."""
+    """Columns are numbered from the most frequent term down, so H can keep just the first."""
 
     table: NDArray[np.void]  # An open-addressing hash table of `_SLOT`; column -1 is free.
     width: int
@@ -49,8 +46,8 @@ class TermFeaturizer:
             words = family == WORD
             keep = (items > 1) | (words & (words.sum() <= _ENOUGH_TERMS))
             weights = np.array([_FAMILY_WEIGHTS[family] for family in range(3)])[family]
-            worth = items * np.where(family == PAIR, 1, PAIRW)
-        weights *= (IDF0 + np.log((1 + count) / (1 + items)))**IDFP
+            worth = items * np.where(family == PAIR, 1, 4)  # Words before pairs.
+        weights *= 1 + np.log((1 + count) / (1 + items))
         kept = np.flatnonzero(keep)
         kept = kept[np.argsort(-worth[kept], kind="stable")[:MOST_TERMS]]
         table = np.zeros(1 << int(1.5 * len(kept) + 1).bit_length(), _SLOT)

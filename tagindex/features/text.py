@@ -15,8 +15,7 @@ from tagindex.kernels import Floats, Offsets, kernel
 SPACE, LETTER, SINGLE, SUFFIX = range(4)  # A SUFFIX only continues a word, as in "c++" or "c#".
 WORD, STEM, PAIR = range(3)  # A term's family, held in the two low bits of its key.
 STEM_LENGTH = 5
-LEAD=5
-LEADN=12
+_OPENING_WEIGHT, _OPENING_TERMS = 5, 12  # A text's first terms, often its title, count extra.
 
 _CODE_POINTS = 0x32400  # Through the last ideographs.
 _UNSPACED = [
@@ -51,7 +50,7 @@ def text_terms(
     ]
     lengths = np.fromiter(map(len, folded), np.int64, len(folded))
     characters = np.frombuffer("".join(folded).encode("utf-32-le"), np.uint32)
-    return _count_terms(characters, lengths, classes, STEM_LENGTH, float(LEAD), float(LEADN))
+    return _count_terms(characters, lengths, classes)
 
 
 @kernel
@@ -61,7 +60,7 @@ def _key(state: np.uint64, family: int) -> np.uint64:
 
 
 @kernel
-def _split(text: NDArray[np.uint32], classes: NDArray[np.uint8], terms: NDArray[np.uint64], STEM_LENGTH) -> int:
+def _split(text: NDArray[np.uint32], classes: NDArray[np.uint8], terms: NDArray[np.uint64]) -> int:
     """Writes one text's terms, repeats included, and returns their number."""
     count = at = 0
     previous = np.uint64(0)
@@ -98,7 +97,7 @@ def _split(text: NDArray[np.uint32], classes: NDArray[np.uint8], terms: NDArray[
 
 @kernel
 def _count_terms(
-    characters: NDArray[np.uint32], lengths: NDArray[np.int64], classes: NDArray[np.uint8], STEM_LENGTH, LEAD, LEADN
+    characters: NDArray[np.uint32], lengths: NDArray[np.int64], classes: NDArray[np.uint8]
 ) -> tuple[Offsets, NDArray[np.uint64], Floats]:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     keys = np.empty(2 * len(characters), np.uint64)  # A character yields at most two terms.
@@ -107,13 +106,14 @@ def _count_terms(
     start = 0
     for row, length in enumerate(lengths):
         first = end = offsets[row]
-        found = _split(characters[start : start + length], classes, keys[first:], STEM_LENGTH)
+        found = _split(characters[start : start + length], classes, keys[first:])
         start += length
         size = 1
         while size < 4 * found:
             size *= 2
         seen[:size] = -1
-        for place, key in enumerate(keys[first : first + found]):  # Compacts in place, behind the reading position.
+        # Compacts in place, behind the reading position.
+        for place, key in enumerate(keys[first : first + found]):
             slot = np.int64(key >> np.uint64(32)) & (size - 1)
             while seen[slot] >= 0 and keys[first + seen[slot]] != key:
                 slot = (slot + 1) & (size - 1)
@@ -121,6 +121,8 @@ def _count_terms(
                 seen[slot] = end - first
                 keys[end], counts[end] = key, 0
                 end += 1
-            counts[first + seen[slot]] += 1 + LEAD * LEADN / (LEADN + place)
+            counts[first + seen[slot]] += np.float32(1) + np.float32(
+                _OPENING_WEIGHT * _OPENING_TERMS
+            ) / np.float32(_OPENING_TERMS + place)
         offsets[row + 1] = end
     return offsets, keys[: offsets[-1]], counts[: offsets[-1]]

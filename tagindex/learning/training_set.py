@@ -8,9 +8,10 @@ import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from io import BufferedRandom
 from itertools import chain, repeat
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -18,8 +19,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tagindex.errors import InvalidInput
-from tagindex.features import Features, fit_featurizer, has_signal
-from tagindex.items import Content, Items, join_content, kind_of, take
+from tagindex.features import DenseFeaturizer, Features, fit_featurizer, has_signal
+from tagindex.items import Content, Items, join_content, kind_of, row_count, take
 from tagindex.kernels import Rows
 from tagindex.progress import Progress
 from tagindex.threads import blocks, parallel_map
@@ -61,7 +62,12 @@ class TrainingSet:
         self.counts = np.array([counts[tag] for tag in self.tags])
         self._rows = {tag: row for row, tag in enumerate(self.tags)}
         progress("featurizing", 0, 0)
-        self.featurizer = fit_featurizer(sample.content + 2 * self.tags if self.kind == 'text' else sample.content)
+        # The words of the tags' names count as seen twice, which is enough to be kept.
+        content = sample.content
+        self.featurizer = fit_featurizer(
+            content + 2 * self.tags if isinstance(content, list) else content
+        )
+        self.dense = isinstance(self.featurizer, DenseFeaturizer)
         first, kept = self._shard(sample)
         if not first.tags.nnz:
             raise InvalidInput("no tagged item has content to learn from: every one is empty")
@@ -69,10 +75,8 @@ class TrainingSet:
         self.validation = first.take(slice(held))
         self.validation_items = sample.take(kept[:held])
         self._first = first.take(slice(held, None))
-        del sample, first
-        self._files: list[IO[bytes]] = [
-            tempfile.TemporaryFile(dir=scratch) for _ in range(shard_count - 1)
-        ]
+        del sample, content, first
+        self._files = [_nameless_file(scratch) for _ in range(shard_count - 1)]
         self.size = self._first.size  # Without the validation slice.
         if self._files:
             self._spill(source, progress)
@@ -83,30 +87,34 @@ class TrainingSet:
         for file in self._files:
             file.seek(0)
             parts = []
-            while file.peek(1):  # type: ignore[attr-defined]
+            while file.peek(1):
                 parts.append(pickle.load(file))  # Our own file, which has no name.
             if parts:
                 shard = Shard.join(parts)
                 del parts
                 yield shard
 
+    def sample(self, count: int) -> Shard:
+        """Up to that many random items from outside the validation slice."""
+        return self._first.take(slice(min(count, self._first.size)))
+
     def close(self) -> None:
         for file in self._files:
             file.close()
 
-    def featurize(self, content: Content, count: int) -> Any:
+    def featurize(self, content: Content) -> Any:
         def run(rows: slice) -> Any:
             features = self.featurizer(take(content, rows))
             return (
                 features.matrix(self.featurizer.width) if isinstance(features, Rows) else features
             )
 
-        return join_content(parallel_map(run, blocks(count, 2048)))
+        return join_content(parallel_map(run, blocks(row_count(content), 2048)))
 
     def _shard(self, items: Items) -> tuple[Shard, NDArray[np.intp]]:
         """The items with signal, and their positions."""
-        features = self.featurize(items.content, len(items))
-        rejected = items.rejected or [None] * len(items)
+        features = self.featurize(items.content)
+        rejected = items.rejected or [[]] * len(items)
         shard = Shard(features, self._matrix(items.tags), self._matrix(rejected))
         kept = np.flatnonzero(has_signal(shard.inputs()))
         return shard if len(kept) == len(items) else shard.take(kept), kept
@@ -131,6 +139,11 @@ class TrainingSet:
                     pickle.dump(shard.take(np.flatnonzero(numbers[rest][kept] == number)), file, 5)
                 self.size += shard.size
             progress("featurizing", min(self.size, self.item_count), self.item_count)
+
+
+def _nameless_file(folder: Path | None) -> BufferedRandom:
+    """It goes when closed, also if the process is killed."""
+    return tempfile.TemporaryFile(dir=folder)
 
 
 def _validation_size(count: int) -> int:
@@ -198,7 +211,7 @@ def _hashes(items: Items) -> NDArray[np.uint64]:
     return np.fromiter(map(xxhash.xxh3_64_intdigest, ids), np.uint64, len(items))
 
 
-def _shard_numbers(hashes: NDArray[np.uint64], shard_count: int) -> NDArray[np.uint64]:
+def _shard_numbers(hashes: NDArray[np.uint64], shard_count: int) -> NDArray[np.integer]:
     return (hashes >> 32) * shard_count >> 32
 
 

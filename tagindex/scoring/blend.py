@@ -6,36 +6,31 @@ import numpy as np
 
 from tagindex.kernels import Floats, fast_kernel
 
+KINDS = 16  # Of evidence; `rescorer` names them.
 WIDTH = 16  # Candidates are scored this many at a time.
 
 
 class Blend(NamedTuple):
-    """logit = unit 0 + sum over the other units of output * relu(unit), unit = weights @ evidence."""
+    """With units = weights @ evidence, the logit is units[0] + outputs[1:] @ relu(units[1:])."""
 
     weights: Floats  # (units, kinds of evidence). The first kind is the constant 1.
     outputs: Floats
 
 
 @fast_kernel
-def apply_blend(blend: Blend, evidence: Floats, count: int, unit: Floats, scores: Floats) -> None:
-    """Scores the first `count` columns of `evidence`. `unit` is scratch."""
+def apply_blend(blend: Blend, evidence: Floats, count: int, logits: Floats) -> None:
+    """Adds to `logits` for the first `count` columns of `evidence`, then makes probabilities."""
     weights, outputs = blend
     size = np.uint64(-(-count // WIDTH) * WIDTH)
-    for j in range(size):
-        scores[j] = 0
-    for u in range(len(weights)):
-        output, floor = outputs[u], np.float32(0 if u else -1e9)
-        for kind in range(0, weights.shape[1], 4):
-            a, b = weights[u, kind], weights[u, kind + 1]
-            c, d = weights[u, kind + 2], weights[u, kind + 3]
-            for j in range(size):
-                part = a * evidence[kind, j] + b * evidence[kind + 1, j]
-                part += c * evidence[kind + 2, j] + d * evidence[kind + 3, j]
-                unit[j] = part + unit[j] if kind else part
+    for unit in range(len(weights)):
+        output, floor = outputs[unit], np.float32(0 if unit else -1e9)
         for j in range(size):
-            scores[j] += output * max(unit[j], floor)
+            total = np.float32(0)
+            for kind in range(KINDS):
+                total += weights[unit, kind] * evidence[kind, j]
+            logits[j] += output * max(total, floor)
     for j in range(size):
-        scores[j] = np.float32(1) / (np.float32(1) + exp(-scores[j]))
+        logits[j] = np.float32(1) / (np.float32(1) + exp(-logits[j]))
 
 
 @fast_kernel

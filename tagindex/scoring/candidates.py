@@ -17,14 +17,17 @@ class CandidateFinder:
         voters = rescorer.voters.codes
         self._voters = HammingIndex(voters, "flat") if len(voters) else None
 
-    def __call__(self, features: Features, relaxed: Floats, codes: Codes, known: Rows | None) -> Query:
+    def __call__(
+        self, features: Features, relaxed: Floats, codes: Codes, known: Rows | None
+    ) -> Query:
         no_rows, no_columns = Rows.empty(len(codes)), np.empty((len(codes), 0), np.int32)
+        voters = self._voters.nearest(codes, VOTER_COUNT) if self._voters else (no_columns, no_columns)
         return Query(
             relaxed,
             codes,
             features if isinstance(features, Rows) else no_rows,
             known.at_unit_length() if known else no_rows,
             *self._tags.nearest(codes, self._shortlist_size),
-            *(self._voters.nearest(codes, VOTER_COUNT) if self._voters else [no_columns] * 2),
+            *voters,
             further=no_columns,
         )

@@ -4,10 +4,11 @@ The candidates are the Hamming shortlist and the few tags that the item's terms 
 point to most strongly. The order of the evidence is part of the model format.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from tagindex.codes import Codes
 from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, popcount
@@ -19,7 +20,7 @@ from tagindex.scoring.associations import (
     strongest,
     weight_sum,
 )
-from tagindex.scoring.blend import WIDTH, Blend, apply_blend, exp
+from tagindex.scoring.blend import KINDS, WIDTH, Blend, apply_blend, exp
 
 (
     ONE,
@@ -38,17 +39,21 @@ from tagindex.scoring.blend import WIDTH, Blend, apply_blend, exp
     KNOWN_WEIGHT_GAP,
     KNOWN_SHARE,
     KNOWN_COUNT,
-) = range(16)
-PREDICTION_KINDS, COMPLETION_KINDS = 12, 16
+) = range(KINDS)
 
 
-class TagWeights(NamedTuple):
+class Classifiers(NamedTuple):
     """A logistic classifier per tag, on the positive part of the item's relaxed code."""
 
     weights: NDArray[np.int8]
-    scales: Floats
-    biases: Floats
-    frequencies: Floats  # log(1 + the tag's items)
+    numbers: (
+        Floats  # (tags, 4): the weights' scale, the bias, log(1 + items), a shift of the logit.
+    )
+
+    @classmethod
+    def of(cls, weights: NDArray[np.int8], scales: Floats, biases: Floats, counts: NDArray) -> Self:
+        columns = scales, biases, np.log1p(counts), np.zeros(len(scales))
+        return cls(weights, np.stack(columns, axis=1, dtype=np.float32))
 
 
 class Voters(NamedTuple):
@@ -59,12 +64,16 @@ class Voters(NamedTuple):
     tags: Ints
 
     @classmethod
-    def none(cls, bits: int) -> "Voters":
+    def of(cls, codes: Codes, tags: sparse.csr_array) -> Self:
+        return cls(codes, tags.indptr.astype(np.int32), tags.indices.astype(np.int32))
+
+    @classmethod
+    def none(cls, bits: int) -> Self:
         return cls(np.zeros((0, bits // 8), np.uint8), np.zeros(1, np.int32), np.zeros(0, np.int32))
 
 
 class Rescorer(NamedTuple):
-    classifiers: TagWeights
+    classifiers: Classifiers
     terms: Associations
     added_terms: Associations  # Those of the tags added since training.
     known_tags: Associations
@@ -97,7 +106,7 @@ def rescore(
     count, width, tag_count = len(query.relaxed), evidence.shape[2], len(tag_codes)
     ends = np.zeros(count + 1, np.int64)
     tags, distances = np.empty(count * width, np.int32), np.empty(count * width, np.int32)
-    scores, unit = np.empty(count * width, np.float32), np.empty(width, np.float32)
+    scores = np.zeros(count * width, np.float32)
     term_sums = np.zeros(tag_count, np.int64)
     known_sums = np.zeros(tag_count if completing else 0, np.int64)
     by_terms, by_known = np.empty(tag_count + 1, np.int32), np.empty(tag_count + 1, np.int32)
@@ -121,12 +130,18 @@ def rescore(
         near = size
 
         term_count = add_up(rescorer.terms, query.terms, item, term_sums, by_terms, 0)
-        term_count = add_up(rescorer.added_terms, query.terms, item, term_sums, by_terms, term_count)
-        size = _extend(own, size, best, strongest(term_sums, by_terms, term_count, listed, best), listed)
+        term_count = add_up(
+            rescorer.added_terms, query.terms, item, term_sums, by_terms, term_count
+        )
+        size = _extend(
+            own, size, best, strongest(term_sums, by_terms, term_count, listed, best), listed
+        )
         known_count = 0
         if completing:
             known_count = add_up(rescorer.known_tags, query.known, item, known_sums, by_known, 0)
-            size = _extend(own, size, best, strongest(known_sums, by_known, known_count, listed, best), listed)
+            size = _extend(
+                own, size, best, strongest(known_sums, by_known, known_count, listed, best), listed
+            )
         usual = size
         size = _extend(own, size, query.further[item], query.further.shape[1], listed)
         for at in range(near, size):
@@ -141,7 +156,9 @@ def rescore(
             sums = term_sums[np.uint32(own[at])]
             rows[ONE, at], rows[LENGTH, at] = 1, length
             rows[VOTES, at] = np.sqrt(votes[np.uint32(own[at])])
-            rows[NEARNESS, at] = np.float32(1) - np.float32(own_distances[at]) * np.float32(2 / len(hidden))
+            rows[NEARNESS, at] = np.float32(1) - np.float32(own_distances[at]) * np.float32(
+                2 / len(hidden)
+            )
             rows[TERM_WEIGHT, at] = weight_sum(sums)
             rows[TERM_SHARE, at] = np.sqrt(share_sum(sums))
             rows[NAME, at] = name_sum(sums)
@@ -155,7 +172,10 @@ def rescore(
                 rows[KNOWN_SHARE, at] = np.sqrt(share_sum(sums))
                 rows[KNOWN_COUNT, at] = np.log(np.float32(1 + len(known)))
             _gap(rows, KNOWN_WEIGHT, usual, size)
-        apply_blend(blend, rows, size, unit, scores[ends[item] :])
+        logits = scores[ends[item] :]
+        for at in range(size):
+            logits[at] = rescorer.classifiers.numbers[own[at], 3]
+        apply_blend(blend, rows, size, logits)
         ends[item + 1] = ends[item] + size
 
         for at in range(term_count):
@@ -172,7 +192,7 @@ def rescore(
 def evidence_for(rescorer: Rescorer, query: Query, items: int) -> Floats:
     """Room for the evidence of that many items."""
     most = query.shortlist.shape[1] + 2 * rescorer.pointed_size + query.further.shape[1]
-    return np.zeros((items, COMPLETION_KINDS, -(-most // WIDTH) * WIDTH), np.float32)
+    return np.zeros((items, KINDS, -(-most // WIDTH) * WIDTH), np.float32)
 
 
 @fast_kernel
@@ -195,7 +215,7 @@ def _distance(codes: Codes, item: int, tag_codes: Codes, tag: int) -> int:
 
 @fast_kernel
 def _classify(
-    classifiers: TagWeights,
+    classifiers: Classifiers,
     relaxed: Floats,
     item: int,
     own: Ints,
@@ -203,7 +223,7 @@ def _classify(
     hidden: NDArray[np.int16],
     rows: Floats,
 ) -> None:
-    weights, scales, biases, frequencies = classifiers
+    weights, numbers = classifiers
     for j in range(len(hidden)):
         hidden[j] = np.int32(max(relaxed[item, j], np.float32(0)) * np.float32(2**14))
     for at in range(size):
@@ -211,8 +231,10 @@ def _classify(
         dot = np.int32(0)
         for j in range(len(hidden)):
             dot = np.int32(dot + np.int32(hidden[j]) * np.int32(weights[tag, j]))
-        rows[CLASSIFIER, at] = np.float32(dot) * np.float32(2**-14) * scales[tag] + biases[tag]
-        rows[FREQUENCY, at] = frequencies[tag]
+        rows[CLASSIFIER, at] = (
+            np.float32(dot) * np.float32(2**-14) * numbers[tag, 0] + numbers[tag, 1]
+        )
+        rows[FREQUENCY, at] = numbers[tag, 2]
 
 
 @fast_kernel

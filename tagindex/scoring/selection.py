@@ -1,5 +1,6 @@
 """The one place that orders and cuts results: by score, then distance, then the tag's row."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Scored(NamedTuple):
         return cls(offsets, tags.ravel(), scores.ravel(), distances.ravel())
 
     @classmethod
-    def join(cls, parts: list["Scored"]) -> "Scored":
+    def join(cls, parts: Sequence["Scored"]) -> "Scored":
         if len(parts) == 1:
             return parts[0]
         sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tagindex.kernels import Floats, Ints, Rows, fast_kernel
+from tagindex.prefetch import prefetch
 from tagindex.scoring.associations import POSTING, WEIGHT_UNIT, Associations
 
-RATE = 0.35
-MARGIN = 0.2
-LEAST_WEIGHT = 0.05
-LEAST_SHARE = 0.1
-POWER = 2
+TAGS_PER_TERM, TAGS_PER_TAG = 24, 64
+
+_RATE = 0.35
+_MARGIN = 0.2
+_LEAST_WEIGHT, _LEAST_SHARE, _LEAST_NAME = 0.05, 0.1, 0.03  # A pair under all three is dropped.
 
 
 class _Pairs(NamedTuple):
@@ -38,30 +39,51 @@ class AssociationLearner:
         none = np.zeros(0, np.float32)
         self._pairs = _Pairs(np.zeros(width + 1, np.int32), none.view(np.uint32), none, none)
 
-    def count(self, terms: sparse.csr_array, tags: sparse.csr_array, skip_self: bool = False) -> None:
-        """Adds the items' pairs of a term and a tag, and keeps each term's most telling ones."""
+    def count(self, terms: sparse.csr_array, tags: sparse.csr_array) -> None:
+        """Adds the items' pairs of a term and a tag, and keeps each term's most telling ones.
+
+        Given the tags as terms too, it leaves out each tag's pair with itself.
+        """
         items = terms.tocsc()
         self._term_counts += np.diff(items.indptr)
         self._pairs = _count(
-            self._pairs, items.indptr, items.indices, Rows.of(tags), self._rarity, self._per_term, skip_self
+            self._pairs,
+            items.indptr,
+            items.indices,
+            Rows.of(tags),
+            self._rarity,
+            self._per_term,
+            terms is tags,
         )
 
-    def learn(self, terms: Rows, tags: Rows, rejected: Rows, order: NDArray[np.intp], paces: Floats) -> None:
-        _descend(self._pairs, terms, tags, rejected, order, paces * np.float32(RATE), len(self._rarity), MARGIN)
+    def learn(
+        self, terms: Rows, tags: Rows, rejected: Rows, order: NDArray[np.intp], paces: Floats
+    ) -> None:
+        _descend(
+            self._pairs, terms, tags, rejected, order, paces * np.float32(_RATE), len(self._rarity)
+        )
 
     def table(self, names: sparse.csr_array | None = None) -> Associations:
         """The pairs that matter. `names` holds each tag's name as a row of terms."""
         shape = len(self._term_counts), len(self._rarity)
-        by_term = sparse.csr_array(shape, dtype=np.float32) if names is None else names.power(2).T.tocsr()
-        by_term.data[by_term.data < 0.03] = 0
+        by_term = (
+            sparse.csr_array(shape, dtype=np.float32) if names is None else names.power(2).T.tocsr()
+        )
+        by_term.data[by_term.data < _LEAST_NAME] = 0
         by_term.eliminate_zeros()
-        offsets, postings = _tabulate(self._pairs, self._term_counts, Rows.of(by_term), shape[1], LEAST_WEIGHT, LEAST_SHARE, POWER)
+        offsets, postings = _tabulate(self._pairs, self._term_counts, Rows.of(by_term), shape[1])
         return Associations(offsets, postings.copy())
 
 
 @fast_kernel
 def _count(
-    old: _Pairs, starts: Ints, items: Ints, tags: Rows, rarity: Floats, per_term: int, skip_self: bool
+    old: _Pairs,
+    starts: Ints,
+    items: Ints,
+    tags: Rows,
+    rarity: Floats,
+    per_term: int,
+    skip_self: bool,
 ) -> _Pairs:
     room = 0
     for term in range(len(starts) - 1):
@@ -121,13 +143,24 @@ def _largest(keys: Floats, size: int, rank: int) -> np.float32:
 
 @fast_kernel
 def _descend(
-    pairs: _Pairs, terms: Rows, tags: Rows, rejected: Rows, order: NDArray[np.intp], rates: Floats, tag_count: int, MARGIN: float
+    pairs: _Pairs,
+    terms: Rows,
+    tags: Rows,
+    rejected: Rows,
+    order: NDArray[np.intp],
+    rates: Floats,
+    tag_count: int,
 ) -> None:
-    """Pushes the sum for each of an item's tags up to 2, and for the others down to MARGIN."""
+    """Pushes the sum for each of an item's tags up to 2, and for the others down to the margin."""
     offsets, targets, _, weights = pairs
     sums = np.zeros(tag_count, np.float32)
     errors = np.zeros(tag_count, np.float32)
     for step, item in enumerate(order):
+        ahead = order[min(step + 1, len(order) - 1)]
+        for at in range(terms.offsets[ahead], terms.offsets[ahead + 1] * (len(weights) > 1 << 17)):
+            prefetch(targets, offsets[terms.columns[at]])
+            prefetch(weights, offsets[terms.columns[at]])
+        prefetch(terms.columns, terms.offsets[order[min(step + 3, len(order) - 1)]])
         first, last = terms.offsets[item], terms.offsets[item + 1]
         for at in range(first, last):
             term, value = terms.columns[at], terms.values[at]
@@ -143,7 +176,9 @@ def _descend(
             term, move = terms.columns[at], terms.values[at] * rates[step]
             for place in range(np.uint64(offsets[term]), np.uint64(offsets[term + 1])):
                 tag = targets[place]
-                weights[place] -= move * (errors[tag] + max(sums[tag] - np.float32(MARGIN), np.float32(0)))
+                weights[place] -= move * (
+                    errors[tag] + max(sums[tag] - np.float32(_MARGIN), np.float32(0))
+                )
         if tag_count < 256 * (last - first):
             sums[:] = 0
         else:
@@ -157,7 +192,7 @@ def _descend(
 
 
 @fast_kernel
-def _tabulate(pairs: _Pairs, term_counts: Floats, names: Rows, tag_count: int, LEAST_WEIGHT, LEAST_SHARE, POWER) -> tuple:
+def _tabulate(pairs: _Pairs, term_counts: Floats, names: Rows, tag_count: int) -> tuple:
     offsets = np.zeros(len(pairs.offsets), np.int32)
     postings = np.empty(len(pairs.tags) + len(names.columns), POSTING)
     name_parts = np.zeros(tag_count, np.float32)
@@ -169,8 +204,8 @@ def _tabulate(pairs: _Pairs, term_counts: Floats, names: Rows, tag_count: int, L
         for at in range(pairs.offsets[term], pairs.offsets[term + 1]):
             tag, weight = pairs.tags[at], pairs.weights[at]
             share = pairs.counts[at] / (term_counts[term] + 1)
-            if abs(weight) >= LEAST_WEIGHT or share >= LEAST_SHARE:
-                _post(postings, end, tag, weight, share**(POWER/2), name_parts[tag])
+            if abs(weight) >= _LEAST_WEIGHT or share >= _LEAST_SHARE:
+                _post(postings, end, tag, weight, share, name_parts[tag])
                 name_parts[tag] = 0
                 end += 1
         for at in named:
@@ -184,7 +219,9 @@ def _tabulate(pairs: _Pairs, term_counts: Floats, names: Rows, tag_count: int, L
 
 
 @fast_kernel
-def _post(postings: NDArray[np.void], at: int, tag: int, weight: float, share: float, name: float) -> None:
+def _post(
+    postings: NDArray[np.void], at: int, tag: int, weight: float, share: float, name: float
+) -> None:
     posting = postings[at]
     posting.tag = tag
     posting.weight = round(min(max(weight, -100), 100) * WEIGHT_UNIT)

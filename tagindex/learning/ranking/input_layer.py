@@ -7,50 +7,44 @@ from tagindex.features import Features
 from tagindex.hashing import HashFunction
 from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel
 
-MOST_ROWS = 2**15  # Rarer terms than these are left to the associations.
-DROPOUT = 0.1
-START = 0.05
-A0=1e-4
-B0=1e-4
+_RATE = 0.1
+_DROPOUT = 0.1
+_START = 0.05  # The spread of the first weights. From much smaller ones, bits die early.
+_CONSTANT = 0.3  # The value of the feature that carries the intercept, in the last row.
 _WINDOWS = 2**16
 
 
 class InputLayer:
-    def __init__(self, width: int, bits: int, dense: bool, random: np.random.Generator) -> None:
-        self._dense = dense
+    def __init__(self, width: int, bits: int, random: np.random.Generator) -> None:
+        """Sparse columns from `width` on are ignored."""
         self._random = random
-        # The last row is the intercept.
-        self._weights = random.random((min(width, MOST_ROWS) + 1, bits), np.float32)
+        self._weights = random.random((width + 1, bits), np.float32)
         self._weights -= 0.5
-        self._weights *= START * 12**0.5
+        self._weights *= _START * 12**0.5
         self._weights[-1] = 0
-        self._squares = np.full(len(self._weights), A0*(32/bits)**1.5, np.float32)
-        self._squares[-1] = B0
-        self._dropout = (random.random(2 * _WINDOWS) > DROPOUT) / np.float32(1 - DROPOUT)
-        self._batch: Features
+        # A head start on the sums keeps rare terms from leaping to fit their first items.
+        self._squares = np.full(width + 1, 15 * (32 / bits) ** 1.5, np.float32)
+        kept = random.random(2 * _WINDOWS) > _DROPOUT
+        self._dropout = (kept / (1 - _DROPOUT)).astype(np.float32)
 
-    def forward(self, features: Features, items: NDArray[np.intp]) -> Floats:
+    def forward(self, features: Features, items: NDArray[np.intp]) -> tuple[Features, Floats]:
+        """The items' rows after dropout, and H of them."""
         shifts = self._random.integers(_WINDOWS, size=len(items))
         if isinstance(features, Rows):
             width = len(self._weights) - 1
-            self._batch = Rows(*_thin_sparse(*features, items, width, self._dropout, shifts))
-            return _multiply(*self._batch, self._weights)
-        self._batch = _thin_dense(features, items, self._dropout, shifts)
-        return self._batch @ self._weights
+            rows = Rows(*_thin_sparse(*features, items, width, self._dropout, shifts))
+            return rows, _multiply(*rows, self._weights)
+        vectors = _thin_dense(features, items, self._dropout, shifts)
+        return vectors, vectors @ self._weights
 
-    def backward(self, gradients: Floats, rate: float) -> None:
-        """Applies the gradient with respect to what `forward` last returned."""
-        if isinstance(self._batch, Rows):
-            _step_sparse(*self._batch, gradients, self._weights, self._squares, rate)
+    def backward(self, batch: Features, gradients: Floats, pace: float) -> None:
+        if isinstance(batch, Rows):
+            _step_sparse(*batch, gradients, self._weights, self._squares, _RATE * pace)
         else:
-            _step_dense(self._batch.T @ gradients, self._weights, self._squares, rate)
+            _step_dense(batch.T @ gradients, self._weights, self._squares, _RATE * pace)
 
-    def hash_function(self) -> HashFunction:
-        intercept = self._weights[-1] * _CONSTANT
-        return HashFunction.of(self._weights[:-1], intercept, dense=self._dense)
-
-
-_CONSTANT = 0.3  # The value of the feature that carries the intercept.
+    def hash_function(self, dense: bool) -> HashFunction:
+        return HashFunction.of(self._weights[:-1], self._weights[-1] * _CONSTANT, dense=dense)
 
 
 @fast_kernel

@@ -1,4 +1,4 @@
-"""Fitting a blend to the validation items' candidates, under the logistic loss."""
+"""Fitting a blend to right and wrong candidates, under the logistic loss."""
 
 from typing import NamedTuple, Self
 
@@ -8,12 +8,12 @@ from scipy.special import expit
 
 from tagindex.kernels import Floats
 from tagindex.scoring import rescorer
-from tagindex.scoring.blend import Blend
+from tagindex.scoring.blend import KINDS, Blend
 
-UNITS = 12
-STEPS = 500
-BLEND_RATE = 0.02
-DECAY = 5.0
+_UNITS = 12
+_STEPS = 400
+_RATE = 0.02
+_DECAY = 5.0  # The precision of the Gaussian prior on every weight.
 _BATCH = 512
 
 # What the blend is without validation items, and stays near while they are few.
@@ -30,8 +30,8 @@ _PRIOR = {
 }
 
 
-def prior_blend(kinds: int) -> Blend:
-    weights = np.array([[_PRIOR.get(kind, 0) for kind in range(kinds)]], np.float32)
+def prior_blend() -> Blend:
+    weights = np.array([[_PRIOR.get(kind, 0) for kind in range(KINDS)]], np.float32)
     return Blend(weights, np.ones(1, np.float32))
 
 
@@ -42,14 +42,18 @@ class Sample(NamedTuple):
     targets: Floats
     weights: Floats
 
+    @staticmethod
+    def choose(
+        right: NDArray[np.bool_], scores: Floats, random: np.random.Generator
+    ) -> tuple[NDArray[np.intp], Floats]:
+        """Which candidates to keep, and their weights, given the prior blend's scores."""
+        chances = np.where(right, 1, np.clip(scores * len(scores) / scores.sum(), 0.1, 1))
+        kept = random.permutation(np.flatnonzero(random.random(len(right)) < chances))
+        return kept, 1 / chances[kept]
+
     @classmethod
-    def of(
-        cls, evidence: Floats, truth: NDArray[np.bool_], scores: Floats, random: np.random.Generator
-    ) -> Self:
-        """`scores` are the prior blend's."""
-        chances = np.where(truth, 1, np.clip(scores * len(scores) / scores.sum(), 0.1, 1))
-        kept = random.permutation(np.flatnonzero(random.random(len(truth)) < chances))
-        return cls(evidence[kept], truth[kept].astype(np.float32), 1 / chances[kept])
+    def join(cls, samples: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*samples, strict=True)))
 
     def gain_from(self, kind: int) -> float:
         """The share of a linear blend's loss that this kind of evidence saves."""
@@ -63,15 +67,16 @@ class Sample(NamedTuple):
         return float(1 - losses[0] / losses[1])
 
 
-def fit_blend(sample: Sample, random: np.random.Generator) -> Blend:
+def fit_network(sample: Sample, random: np.random.Generator) -> Blend:
     evidence, targets, weights = sample
-    prior = prior_blend(evidence.shape[1])
+    prior = prior_blend()
     if not targets.any():
         return prior
     inputs, standardise = _standardised(evidence)
     start = np.linalg.solve(standardise, prior.weights[0])
     linear = _fit_linear(inputs, targets, weights, start)
-    units, outputs = _fit_network(inputs, targets, weights, linear, start, random)
+    units, outputs = _descend(inputs, targets, weights, linear, start, random)
+    units[~evidence.any(axis=0)] = 0  # Evidence that validation never saw must not sway a score.
     return Blend(np.ascontiguousarray((standardise @ units).T), outputs)
 
 
@@ -90,13 +95,13 @@ def _fit_linear(inputs: Floats, targets: Floats, weights: Floats, prior: Floats)
     linear = np.zeros_like(prior)
     for _ in range(7):
         chances = expit(inputs @ linear)
-        gradient = (weights * (chances - targets)) @ inputs + DECAY * (linear - prior)
+        gradient = (weights * (chances - targets)) @ inputs + _DECAY * (linear - prior)
         hessian = (inputs.T * (weights * chances * (1 - chances))) @ inputs
-        linear -= np.linalg.solve(hessian + DECAY * np.eye(len(prior)), gradient).astype("f4")
+        linear -= np.linalg.solve(hessian + _DECAY * np.eye(len(prior)), gradient).astype("f4")
     return linear
 
 
-def _fit_network(
+def _descend(
     inputs: Floats,
     targets: Floats,
     weights: Floats,
@@ -105,14 +110,14 @@ def _fit_network(
     random: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Adam, from the linear fit. The last row of the parameters holds the outputs."""
-    parameters = random.normal(0, 0.3, (len(linear) + 1, UNITS)).astype(np.float32)
+    parameters = random.normal(0, 0.3, (len(linear) + 1, _UNITS)).astype(np.float32)
     units, outputs = parameters[:-1], parameters[-1]
     units[:, 0], outputs[0], outputs[1:] = linear, 1, 0
     centre = np.zeros_like(parameters)
     centre[:-1, 0] = prior
     gradient, mean, square = np.zeros((3, *parameters.shape), np.float32)
     size = min(_BATCH, len(inputs))
-    for step, first in enumerate(random.integers(len(inputs) - size + 1, size=STEPS).tolist(), 1):
+    for step, first in enumerate(random.integers(len(inputs) - size + 1, size=_STEPS).tolist(), 1):
         batch = slice(first, first + size)
         hidden = inputs[batch] @ units
         active = hidden > 0
@@ -121,10 +126,10 @@ def _fit_network(
         errors = (expit(hidden @ outputs) - targets[batch]) * weights[batch] / size
         gradient[:-1] = (inputs[batch].T * errors) @ active.astype(np.float32) * outputs
         gradient[-1] = errors @ hidden
-        gradient += DECAY / len(inputs) * (parameters - centre)
+        gradient += _DECAY / len(inputs) * (parameters - centre)
         gradient[-1, 0] = 0
         mean += 0.1 * (gradient - mean)
         square += 0.01 * (gradient * gradient - square)
-        rate = BLEND_RATE * (1 - step / STEPS) * (1 - 0.99**step) ** 0.5
+        rate = _RATE * (1 - step / _STEPS) * (1 - 0.99**step) ** 0.5
         parameters -= rate * mean / (np.sqrt(square) + 1e-8)
     return units, outputs.copy()

@@ -5,6 +5,7 @@ in the user's cache folder.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numba
@@ -20,20 +21,25 @@ Ints = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 
 
+_compile: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+
+
 def kernel(function: Function) -> Function:
     """Compiles with strict arithmetic, which gives the same bits on every machine."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _compile(function)
 
 
 def fast_kernel(function: Function) -> Function:
     """Compiles with leave to reorder sums, so that they use vector instructions."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function)
+    return _compile(function, fastmath=True)
 
 
-@intrinsic
-def popcount(context: Any, word: Any) -> Any:
-    """The set bits of an integer, inside a kernel."""
+def _popcount(context: Any, word: Any) -> Any:
+    """In a kernel: the number of set bits of an integer."""
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+popcount: Any = intrinsic(_popcount)
 
 
 class Rows(NamedTuple):

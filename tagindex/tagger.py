@@ -277,7 +277,8 @@ class Tagger:
     def _select(self, found: Scored, answered: Mask, excluded: Rows, cut: _Cut) -> Scored:
         top_k = min(cut.top_k or len(self.names), len(self.names))
         rules = answered, cut.allowed, self._vocabulary.leaders, excluded.offsets, excluded.columns
-        return Scored(*select(*found[:4], *rules, top_k, cut.min_score))
+        offsets, tags, scores, distances = found
+        return Scored(*select(offsets, tags, scores, distances, *rules, top_k, cut.min_score))
 
     def _filter(self, options: Filter, known: type = Filter) -> _Cut:
         if unknown := options.keys() - known.__annotations__.keys():

@@ -21,7 +21,9 @@ class CandidateFinder:
         self, features: Features, relaxed: Floats, codes: Codes, known: Rows | None
     ) -> Query:
         no_rows, no_columns = Rows.empty(len(codes)), np.empty((len(codes), 0), np.int32)
-        voters = self._voters.nearest(codes, VOTER_COUNT) if self._voters else (no_columns, no_columns)
+        voters = (
+            self._voters.nearest(codes, VOTER_COUNT) if self._voters else (no_columns, no_columns)
+        )
         return Query(
             relaxed,
             codes,

@@ -209,7 +209,7 @@ def _extend(own: Ints, size: int, more: NDArray, count: int, listed: NDArray[np.
 def _distance(codes: Codes, item: int, tag_codes: Codes, tag: int) -> int:
     distance = 0
     for j in range(codes.shape[1]):
-        distance += np.int64(popcount(np.uint8(codes[item, j] ^ tag_codes[tag, j])))
+        distance += int(popcount(np.uint8(codes[item, j] ^ tag_codes[tag, j])))
     return distance
 
 

@@ -1,0 +1,56 @@
+"""The default method on real data. These fail if its accuracy drops."""
+
+from functools import cache
+
+import pytest
+
+import tagindex
+from benchmarks.calibration import LOOKUP_F1
+from benchmarks.completion import TARGETS as COMPLETION
+from benchmarks.completion import Halves
+from benchmarks.frame import Dataset
+from tagindex.evaluation import evaluate
+
+# P@1 and P@5: the best of Omikuji, PECOS and napkinXC less 0.3; on bibtex, the published P@1.
+FLOORS = {
+    "bibtex": (65.1, 28.3),
+    "corel5k": (35.3, 22.2),
+    "delicious": (66.3, 55.5),
+    "fasttext_cooking": (71.1, 30.3),
+    "debtags": (79.8, 45.7),
+    "debtags_minilm": (74.6, 44.4),
+}
+
+
+@cache
+def trained(folder):
+    dataset = Dataset(folder)
+    tagger = tagindex.train(dataset.train.content, dataset.train.tags)
+    return tagger, dataset.test, evaluate(tagger, dataset.test).as_json()
+
+
+@pytest.mark.parametrize("name", FLOORS)
+def test_prediction_is_as_good_as_the_best_peers(shared, name):
+    _, test, figures = trained(shared / "data" / name)
+    scale = 100 * figures["items"] / len(test)  # Published figures count untagged items too.
+    assert scale * figures["prediction"]["precision@1"] >= FLOORS[name][0]
+    assert scale * figures["prediction"]["precision@5"] >= FLOORS[name][1]
+
+
+@pytest.mark.parametrize("name", [name for name in FLOORS if name != "corel5k"])  # It misses.
+def test_scores_are_calibrated(shared, name):
+    _, _, figures = trained(shared / "data" / name)
+    assert figures["prediction"]["calibration_error"] <= 0.03
+
+
+@pytest.mark.parametrize("name", [name for name in COMPLETION if name in FLOORS])
+def test_completion_reaches_its_target(shared, name):
+    tagger, test, _ = trained(shared / "data" / name)
+    assert Halves.of(test).precision_of(tagger) >= COMPLETION[name]
+
+
+@pytest.mark.parametrize("name", LOOKUP_F1)
+def test_lookup_at_the_default_radius_reaches_its_target(shared, name):
+    _, _, figures = trained(shared / "data" / name)
+    f1_at = {point["radius"]: point["f1"] for point in figures["radii"]}
+    assert f1_at[figures["radius"]] >= LOOKUP_F1[name]

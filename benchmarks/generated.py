@@ -21,7 +21,7 @@ TAGINDEX = [sys.executable, "-m", "tagindex"]
 def generated(count: int, tags: int, dimensions: int, first: int = 0) -> Iterator[Items]:
     """Vectors that are the sum of three tags' random directions, and noise.
 
-    Two of the tags follow a power law. The third is uniform, so that every tag is used.
+    Two of the tags follow a power law. The third goes round them all, so that every tag is used.
     """
     directions = np.random.default_rng(0).standard_normal((tags, dimensions), np.float32)
     names = np.array([f"tag-{tag}" for tag in range(tags)], object)
@@ -29,7 +29,7 @@ def generated(count: int, tags: int, dimensions: int, first: int = 0) -> Iterato
         numbers = range(first + block.start, first + block.stop)
         random = np.random.default_rng(numbers.start + 1)
         chosen = (tags ** random.random((len(numbers), 3))).astype(np.int64) - 1
-        chosen[:, 0] = random.integers(tags, size=len(numbers))
+        chosen[:, 0] = np.array(numbers) % tags
         vectors = 3 * (random.random((len(numbers), dimensions), np.float32) - 0.5)
         for column in chosen.T:
             vectors += directions[column]

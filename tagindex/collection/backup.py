@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tagindex.archive import sync
 from tagindex.collection.store import Store
 from tagindex.errors import Damaged, InvalidInput, NotFound
 from tagindex.storage.database import STORE
 from tagindex.storage.failures import storage_errors
 from tagindex.storage.schema import State
-from tagindex.storage.versions import VERSIONS, Versions, sync
+from tagindex.storage.versions import VERSIONS, Versions
 
 
 def back_up(store: Store, target: Path) -> None:

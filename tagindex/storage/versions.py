@@ -3,7 +3,6 @@
 Nothing under `versions/` holds an item's id or content.
 """
 
-import os
 import shutil
 from base64 import b64decode, b64encode
 from collections.abc import Collection
@@ -16,6 +15,7 @@ import orjson
 import xxhash
 
 from tagindex.api import VersionInfo
+from tagindex.archive import sync
 from tagindex.errors import Damaged, NotFound
 from tagindex.model import Model
 from tagindex.settings import Settings
@@ -111,14 +111,6 @@ class Versions:
         body = _unseal(self.root / ACTIVE)
         added = {tag: Added(examples, b64decode(fit)) for tag, examples, fit in body["added"]}
         return Published(body["version"], EditLog(body["aliases"], body["blocked"]), added)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _seal(path: Path, body: Any) -> None:

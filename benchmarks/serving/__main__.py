@@ -1,4 +1,7 @@
-"""gRPC and HTTP: one item a call against an empty handler, and batches against the library."""
+"""gRPC and HTTP: one item a call against an empty handler, and batches against the library.
+
+Single items have 32 calls in flight and batches 4. Every call of a run sends the same request.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -50,11 +53,15 @@ def _single(run: Run, name: str, server: Served, batch: Content) -> Iterator[Row
         )
         meters["gRPC"] = partial(grpc.checked_rate, server, calls, 4, 8)
         meters["HTTP"] = partial(http.checked_rate, server, calls, 32)
+        alone = stack.enter_context(empty_server("asyncio"))
+        meters["empty, alone"] = partial(grpc.rate, alone, calls // 4, 1)
+        meters["gRPC, one caller"] = partial(grpc.checked_rate, server, calls // 4, 1)
         rates = _in_turns(run, meters)
     stock = max(_STOCK, key=rates.__getitem__)
     for face, other, against, target in [
         ("gRPC", stock, f"an empty grpcio handler ({stock}, the faster of its two servers)", 65),
         ("gRPC", "uvloop", "an empty grpcio handler on uvloop, as tagindex runs it", None),
+        ("gRPC, one caller", "empty, alone", "an empty grpcio handler (asyncio)", None),
         ("HTTP", stock, "an empty grpcio handler", None),
         ("HTTP", "aiohttp", "an empty aiohttp handler", None),
     ]:
@@ -82,7 +89,7 @@ def _batches(
         meters: dict[str, Callable[[], float]] = {
             "library": partial(rate_of, library, calls),
             "gRPC": load(packed=True, http=False),
-            "an empty handler, sent the same request,": partial(
+            "an empty gRPC handler": partial(
                 Load(run.scratch / "empty", batch, packed=True).rate, empty, calls, 4
             ),
             "gRPC, plain form,": load(packed=False, http=False),

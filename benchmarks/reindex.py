@@ -42,8 +42,8 @@ def measure(run: Run, *, items: int = 1_000_000, tags: int = 1_000) -> Iterator[
     for threads in run.each_thread_count():
         with Collection(folder) as collection:
             collection.tagger.warm()
-            bare = median_seconds(lambda: _scan_and_predict(collection), 1, warm=False)
-            ours = median_seconds(collection.reindex, 1, warm=False)
+            bare = median_seconds(lambda: _scan_and_predict(collection), 3, warm=False)
+            ours = median_seconds(collection.reindex, 3, warm=False)
         yield Row(
             f"re-indexing {items:,} generated {DIMENSIONS}-dimensional items",
             "a bare store scan plus batch prediction",

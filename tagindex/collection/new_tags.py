@@ -17,6 +17,7 @@ ENOUGH_EXAMPLES = 3  # For a tag to become suggestible by itself.
 MOST_EXAMPLES = 64  # It is fitted again each time its examples double, up to this many.
 NEGATIVES = 2_000  # Stored items that show what the tag is not.
 MOST_ADOPTED = 1_000  # In one version, not counting tags added by hand. Past it, retrain.
+MOST_ADOPTED_AT_ONCE = 100  # In one write, which waits for them. The most used come first.
 
 
 def adopt(store: Store, names: Iterable[str]) -> None:
@@ -53,6 +54,8 @@ def fit_due(
     fitted_as = {view.log.name(tag): tag for tag in view.added}
     requested = set(view.log.names(view.log.requested))
     room = MOST_ADOPTED - len(fitted_as.keys() - requested)
+    if names is not None:
+        room = min(room, MOST_ADOPTED_AT_ONCE)
     counts = tags.counts(tx, None if names is None else _unsettled(view, names))
     due = {}
     for name, count in sorted(counts.items(), key=lambda pair: -pair[1]):

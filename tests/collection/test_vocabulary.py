@@ -106,11 +106,16 @@ def test_a_new_tag_is_fitted_again_when_its_examples_double(trained):
     assert info(trained, "new").code != first
 
 
-def test_only_so_many_tags_are_adopted(trained, monkeypatch):
-    monkeypatch.setattr(new_tags, "MOST_ADOPTED", 1)
+@pytest.mark.parametrize(
+    ("limit", "later"), [("MOST_ADOPTED", "waiting"), ("MOST_ADOPTED_AT_ONCE", "active")]
+)
+def test_only_so_many_tags_are_adopted(trained, monkeypatch, limit, later):
+    monkeypatch.setattr(new_tags, limit, 1)
     trained.ingest(Items.join([examples(3, tags=["a", "b"]), examples(1, 2000, tags=["b"])]))
     assert (info(trained, "a").state, info(trained, "b").state) == ("waiting", "active")
     assert trained.add_tag("c", examples(1, 3000)).state == "active"
+    trained.reindex()
+    assert info(trained, "a").state == later
 
 
 def test_an_added_tag_follows_whichever_version_is_active(trained):

@@ -23,7 +23,7 @@ class Batch(NamedTuple):
     ids: list[str]
     tags: list[list[str] | None]
     shape: contents.Shape
-    blobs: list[bytes]
+    blobs: contents.Blobs
     version: int | None
     added: list[str]  # With the version, what the tag rows in `derived` refer to.
     derived: Derived | None

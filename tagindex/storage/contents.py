@@ -15,6 +15,7 @@ from tagindex.storage.schema import State, Transaction, as_json
 _PAIR = np.dtype([("index", "<i4"), ("value", "<f4")])
 _FIELDS = {"text": "text", "dense": "dense vectors", "sparse": "sparse vectors"}
 
+Blobs = Sequence[bytes | bytearray]
 Shape = tuple[Kind, int | None]  # The kind of content, and the dimensions of dense vectors.
 
 
@@ -36,7 +37,7 @@ def check_shape(state: State, shape: Shape) -> None:
         )
 
 
-def encode(content: Content) -> list[bytes]:
+def encode(content: Content) -> Blobs:
     if isinstance(content, list):
         return [text.encode() for text in content]
     if isinstance(content, np.ndarray):
@@ -46,14 +47,14 @@ def encode(content: Content) -> list[bytes]:
     return split(pairs, content.indptr)
 
 
-def split(array: NDArray, offsets: NDArray) -> list[bytes]:
+def split(array: NDArray, offsets: NDArray) -> list[bytearray]:
     """The bytes of `array[start:stop]` for each two neighbouring offsets."""
-    data = array.tobytes()
+    data = bytearray(array.tobytes())  # SQLite binds these faster than `bytes`.
     ends = offsets.astype(np.int64) * (len(data) // max(len(array), 1))
     return [data[start:stop] for start, stop in pairwise(ends.tolist())]
 
 
-def decode(blobs: Sequence[bytes], shape: Shape) -> Content:
+def decode(blobs: Blobs, shape: Shape) -> Content:
     kind, dimensions = shape
     if kind == "dense":
         return np.frombuffer(bytearray().join(blobs), "<f4").reshape(-1, dimensions or 0)

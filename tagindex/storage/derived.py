@@ -21,7 +21,8 @@ from tagindex.storage.tags import Added
 
 HIT = np.dtype([("tag", "<i4"), ("score", "<f4"), ("distance", "<i2")])
 STAGED = "staged"
-STEP_ROWS = 16_384  # What one statement copies or drops, while other writes wait.
+STEP_ROWS = 65_536  # What one statement copies or drops, while other writes wait.
+_READ_ROWS = 16_384  # What is decoded at once, while other threads wait.
 
 # `digest` stands for the set of suggested names. `since` is the generation that last changed it.
 _COLUMNS = "(row INTEGER PRIMARY KEY, since, digest, signal, code, hits)"
@@ -89,8 +90,8 @@ def searchable(tx: Transaction, generation: int, width: int) -> tuple[NDArray[np
     sql = f"""SELECT json_group_array(row), group_concat(hex(code), '') FROM {table(generation)}
               WHERE row > ? AND row <= ? AND signal"""
     filled = 0
-    for after in range(0, tx.state.last_row, STEP_ROWS):
-        found, digits = tx.run(sql, after, after + STEP_ROWS)[0]
+    for after in range(0, tx.state.last_row, _READ_ROWS):
+        found, digits = tx.run(sql, after, after + _READ_ROWS)[0]
         found = orjson.loads(found)
         part = slice(filled, filled := filled + len(found))
         rows[part], codes[part] = found, _unhex(digits, np.uint8).reshape(-1, width)

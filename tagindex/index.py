@@ -53,10 +53,6 @@ class HammingIndex:
     def __len__(self) -> int:
         return self.size
 
-    def shortlist(self, queries: Codes, k: int) -> Rows:
-        """The rows of `nearest`, by the shortest way: this is the hot path of prediction."""
-        return self._scan(self._padded(queries), min(k, self.size))[0]
-
     def nearest(
         self, queries: Codes, k: int, allowed: Mask | None = None
     ) -> tuple[Rows, Distances]:

@@ -94,15 +94,17 @@ def as_content(content: ContentLike) -> Content:
     """User input as `Content`. One text or one vector is a batch of one."""
     if isinstance(content, str):
         return _checked_texts([content])
+    if isinstance(content, np.ndarray) and content.dtype.kind in "biuf":
+        return _checked_vectors(content)
     if sparse.issparse(content):
         rows = content.reshape(1, -1) if content.ndim == 1 else content
         rows = rows.tocsr()
         return sparse_rows(rows.indptr, rows.indices, rows.data)
-    if not hasattr(content, "dtype") or content.dtype.kind not in "biuf":
-        content = content.to_numpy() if hasattr(content, "columns") else content
-        content = list(content)
-        if not content or any(isinstance(text, str) for text in content[:100]):
-            return _checked_texts(content)
+    if not isinstance(content, Iterable) or isinstance(content, bytes | dict):
+        raise InvalidInput(f"content must be texts or vectors, not {type(content).__name__}")
+    content = list(np.asarray(content) if hasattr(content, "__array__") else content)
+    if not content or any(isinstance(text, str) for text in content[:100]):
+        return _checked_texts(content)
     return _checked_vectors(content)
 
 
@@ -145,11 +147,14 @@ def _checked_texts(texts: list[Any]) -> list[str]:
 
 
 def _checked_vectors(content: Any) -> NDArray[np.float32]:
-    try:
-        with np.errstate(over="ignore"):
-            vectors = np.atleast_2d(np.ascontiguousarray(content, dtype=np.float32))
-    except (ValueError, TypeError, OverflowError) as error:
-        raise InvalidInput("vectors must be lists of numbers, all of one length") from error
+    if getattr(content, "dtype", None) != np.float32:
+        try:
+            with np.errstate(over="ignore"):
+                content = np.asarray(content, dtype=np.float32)
+        except (ValueError, TypeError, OverflowError) as error:
+            raise InvalidInput("vectors must be lists of numbers, all of one length") from error
+    vectors = np.ascontiguousarray(content)
+    vectors = vectors[None] if vectors.ndim == 1 else vectors
     if vectors.ndim != 2 or not 1 <= vectors.shape[1] <= limits.DIMENSIONS:
         raise InvalidItem(0, f"vector must be a list of 1 to {limits.DIMENSIONS:,} numbers")
     if not np.isfinite(vectors).all():

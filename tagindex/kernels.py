@@ -34,12 +34,20 @@ def fast_kernel(function: Function) -> Function:
     return _compile(function, fastmath=True)
 
 
+def inner_kernel(function: Function) -> Function:
+    """A fast kernel that allocates nothing, and so need not count references to its arrays."""
+    return _compile(function, fastmath=True, _nrt=False)
+
+
 def _popcount(context: Any, word: Any) -> Any:
     """In a kernel: the number of set bits of an integer."""
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 popcount: Any = intrinsic(_popcount)
+
+
+_NO_COLUMNS, _NO_VALUES = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
 class Rows(NamedTuple):
@@ -59,7 +67,7 @@ class Rows(NamedTuple):
 
     @classmethod
     def empty(cls, count: int) -> Self:
-        return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+        return cls(np.zeros(count + 1, np.int64), _NO_COLUMNS, _NO_VALUES)
 
     def at_unit_length(self) -> "Rows":
         """For rows of ones."""
@@ -73,6 +81,8 @@ class Rows(NamedTuple):
 
     def beside(self, other: "Rows") -> "Rows":
         """Each row followed by the same row of `other`."""
+        if not len(other.columns):
+            return self
         at = np.repeat(self.offsets[1:], np.diff(other.offsets))
         columns = np.insert(self.columns, at, other.columns)
         return Rows(self.offsets + other.offsets, columns, np.insert(self.values, at, other.values))

@@ -13,6 +13,7 @@ ROW_LINES = 500_000  # Of one quoted CSV row.
 NESTING = 500  # Levels of JSON that are sure to be read.
 BITS = 1_024
 BATCH_ITEMS = 10_000  # In one RPC message.
+BLOCK_HITS = 64_000_000  # Tags within the radius, for one block of a library call.
 RESULT_HITS = 1_000_000  # Items in the answer to one search; tags in the answer to one RPC.
 NEIGHBOURS = 100  # Of each item, in the papers' similarity graph.
 MESSAGE_BYTES = 32 * 2**20  # In one request, over gRPC or HTTP.

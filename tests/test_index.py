@@ -67,7 +67,6 @@ def test_top_k_equals_brute_force(kind, case):
     for k in (0, 1, 2, 10, 64, len(codes), len(codes) + 5):
         expected = [np.array(brute_force(codes, query, allowed)[:k]).tolist() for query in queries]
         assert tops(*index.nearest(queries, np.int64(k), allowed)) == expected
-        assert np.array_equal(index.shortlist(queries, k), index.nearest(queries, k)[0])
 
 
 @pytest.mark.parametrize("size", [5_000, module.TABLE_CELLS + 1])
@@ -78,7 +77,7 @@ def test_large_indexes_and_batches_equal_brute_force(size, centres):
     table = np.array([hamming(codes, query) for query in queries])
     order = np.argsort(table, axis=1, kind="stable")
     index = HammingIndex(codes)
-    assert np.array_equal(index.shortlist(queries, 100), order[:, :100])
+    assert np.array_equal(index.nearest(queries, 100)[0], order[:, :100])
     odd_rows = order[order % 2 == 1].reshape(len(queries), -1)
     assert np.array_equal(index.nearest(queries, 9, np.arange(size) % 2 == 1)[0], odd_rows[:, :9])
     offsets, rows, _ = index.within(queries, 2)
@@ -128,7 +127,7 @@ def test_the_limit_counts_allowed_hits_of_the_whole_batch(kind):
 
 def test_a_code_of_another_length_is_refused():
     with pytest.raises(InvalidInput, match="32 bits, not 64"):
-        HammingIndex(np.zeros((3, 4), np.uint8)).shortlist(np.zeros((1, 8), np.uint8), 1)
+        HammingIndex(np.zeros((3, 4), np.uint8)).nearest(np.zeros((1, 8), np.uint8), 1)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -34,7 +34,7 @@ def querying(task: Task, name: str) -> Iterator[Row]:
         ),
         "Hamming ranking, top 5": lambda: (
             every_top,
-            flat.shortlist(hashing.encode(features), TOP),
+            flat.nearest(hashing.encode(features), TOP)[0],
         ),
         "radius 2, flat": lambda: flat.within(hashing.encode(features), 2),
         "radius 2, hashed": lambda: hashed.within(hashing.encode(features), 2),

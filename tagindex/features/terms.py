@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tagindex.features.text import PAIR, STEM, WORD, character_classes, text_terms
 from tagindex.items import Content, row_count
 from tagindex.kernels import Floats, Offsets, Rows, kernel
+from tagindex.prefetch import prefetch
 from tagindex.threads import blocks, parallel_map
 
 Keys = NDArray[np.uint64]
@@ -50,7 +51,7 @@ class TermFeaturizer:
         weights *= 1 + np.log((1 + count) / (1 + items))
         kept = np.flatnonzero(keep)
         kept = kept[np.argsort(-worth[kept], kind="stable")[:MOST_TERMS]]
-        table = np.zeros(1 << int(1.5 * len(kept) + 1).bit_length(), _SLOT)
+        table = np.zeros(min(1 << (3 * len(kept) + 1).bit_length(), 2 * MOST_TERMS), _SLOT)
         table["column"] = -1
         _fill(table, terms[kept], weights[kept].astype(np.float32))
         return cls(table, len(kept), classes)
@@ -68,11 +69,15 @@ def _terms(content: Content, classes: NDArray[np.uint8] | None) -> tuple[Offsets
 
 
 @kernel
+def _home(table: NDArray[np.void], key: np.uint64) -> np.uint64:
+    return (key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(36)) & np.uint64(len(table) - 1)
+
+
+@kernel
 def _slot(table: NDArray[np.void], key: np.uint64) -> np.uint64:
     """Where the key is, or else the free slot where it would go."""
-    last = np.uint64(len(table) - 1)
-    slot = (key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(36)) & last
-    while table[slot].key != key and table[slot].column >= 0:
+    last, slot = np.uint64(len(table) - 1), _home(table, key)
+    while (table[slot].key != key) & (table[slot].column >= 0):
         slot = (slot + np.uint64(1)) & last
     return slot
 
@@ -93,13 +98,16 @@ def _weigh(offsets: Offsets, keys: Keys, counts: Floats, table: NDArray[np.void]
     end = 0
     for row in range(len(offsets) - 1):
         square = 0.0
-        for at in range(offsets[row], offsets[row + 1]):
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            prefetch(table, _home(table, keys[min(at + np.uint64(16), np.uint64(len(keys) - 1))]))
             entry = table[_slot(table, keys[at])]
             value = np.copysign(np.sqrt(abs(counts[at])), counts[at]) * entry.weight
             value = min(max(value, np.float32(-1e30)), np.float32(1e30))
             columns[end], values[end] = entry.column, value
             square += np.float64(value) * value
             end += value != 0
-        values[kept[row] : end] *= np.float32(1 / np.sqrt(square))
+        inverse = np.float32(1 / np.sqrt(square))
+        for at in range(np.uint64(kept[row]), np.uint64(end)):
+            values[at] *= inverse
         kept[row + 1] = end
     return kept, columns[:end], values[:end]

@@ -15,7 +15,8 @@ from tagindex.kernels import Floats, Offsets, kernel
 SPACE, LETTER, SINGLE, SUFFIX = range(4)  # A SUFFIX only continues a word, as in "c++" or "c#".
 WORD, STEM, PAIR = range(3)  # A term's family, held in the two low bits of its key.
 STEM_LENGTH = 5
-_OPENING_WEIGHT, _OPENING_TERMS = 5, 12  # A text's first terms, often its title, count extra.
+# A text's first terms, often its title, count extra: the very first six times, the twelfth 3.5.
+_OPENING_WEIGHT, _OPENING_TERMS = np.float32(60), 12
 
 _CODE_POINTS = 0x32400  # Through the last ideographs.
 _UNSPACED = [
@@ -60,69 +61,66 @@ def _key(state: np.uint64, family: int) -> np.uint64:
 
 
 @kernel
-def _split(text: NDArray[np.uint32], classes: NDArray[np.uint8], terms: NDArray[np.uint64]) -> int:
-    """Writes one text's terms, repeats included, and returns their number."""
-    count = at = 0
-    previous = np.uint64(0)
-    while at < len(text):
-        start = at
-        state = stem = np.uint64(0xCBF29CE484222325)
-        while at < len(text):
-            character = np.uint64(text[at])
-            kind = classes[character] if character < len(classes) else SPACE
-            if kind == SPACE or kind == (SUFFIX if at == start else SINGLE):
-                break
-            if character - np.uint64(65) < np.uint64(26):
-                character += np.uint64(32)
-            state = (state ^ character) * np.uint64(0x9E3779B97F4A7C15)
-            at += 1
-            if at - start <= STEM_LENGTH:
-                stem = state
-            if kind == SINGLE:
-                break
-        if at == start:
-            at += 1
-            continue
-        word = terms[count] = _key(state, WORD)
-        count += 1
-        if at - start >= STEM_LENGTH:
-            terms[count] = _key(stem, STEM)
-            count += 1
-        if previous:
-            terms[count] = _key(previous * np.uint64(31) + state, PAIR)
-            count += 1
-        previous = word
-    return count
+def _find_words(text: NDArray[np.uint32], classes: NDArray[np.uint8], words: NDArray[np.uint64]) -> int:
+    """Writes each word's hash and its stem's (0 if it is short), and returns their number.
+
+    It has no branch that depends on the text, since those are mispredicted at every word.
+    """
+    count = length = state = stem = np.uint64(0)
+    before = SPACE
+    for at in range(len(text)):
+        character = np.uint64(text[at])
+        kind = classes[min(character, np.uint64(len(classes) - 1))]
+        character += np.uint64(character - np.uint64(65) < np.uint64(26)) << np.uint64(5)
+        goes_on = (before == LETTER) & ((kind == LETTER) | (kind == SUFFIX))
+        starts = (not goes_on) & ((kind == LETTER) | (kind == SINGLE))
+        keep = np.uint64(0) - np.uint64(goes_on)
+        state = ((state & keep) + character) * np.uint64(0x9E3779B97F4A7C15)
+        state ^= state >> np.uint64(29)
+        length = (length & keep) + np.uint64(1)
+        stem = (stem & keep) | (state & np.uint64(0) - np.uint64(length == STEM_LENGTH))
+        count += np.uint64(starts)
+        place = count & np.uint64(0) - np.uint64(goes_on | starts)  # Row 0 takes what is no word.
+        words[place, 0], words[place, 1] = state, stem
+        before = np.uint8(goes_on | (kind == LETTER))
+    return int(count)
 
 
 @kernel
 def _count_terms(
     characters: NDArray[np.uint32], lengths: NDArray[np.int64], classes: NDArray[np.uint8]
 ) -> tuple[Offsets, NDArray[np.uint64], Floats]:
+    longest = lengths.max() if len(lengths) else 0
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    keys = np.empty(2 * len(characters), np.uint64)  # A character yields at most two terms.
-    counts = np.empty(2 * len(characters), np.float32)
-    seen = np.empty(16 * (lengths.max() if len(lengths) else 0) + 1, np.int32)
+    keys = np.empty(2 * len(characters) + 2, np.uint64)  # A character yields at most two terms.
+    counts = np.empty(len(keys), np.float32)
+    words, terms = np.empty((longest + 1, 2), np.uint64), np.empty(2 * longest + 2, np.uint64)
+    seen, places = np.empty(16 * longest + 1, np.uint64), np.empty(16 * longest + 1, np.uint32)
     start = 0
     for row, length in enumerate(lengths):
-        first = end = offsets[row]
-        found = _split(characters[start : start + length], classes, keys[first:])
+        found, previous = 0, np.uint64(0)
+        for word in range(1, 1 + _find_words(characters[start : start + length], classes, words)):
+            state, stem = words[word, 0], words[word, 1]
+            terms[found], terms[found + 1] = _key(state, WORD), _key(stem, STEM)
+            found += 1 + (stem != 0)
+            terms[found] = _key(previous * np.uint64(31) + state, PAIR)
+            found += word > 1
+            previous = state
         start += length
+
         size = 1
         while size < 4 * found:
             size *= 2
-        seen[:size] = -1
-        # Compacts in place, behind the reading position.
-        for place, key in enumerate(keys[first : first + found]):
-            slot = np.int64(key >> np.uint64(32)) & (size - 1)
-            while seen[slot] >= 0 and keys[first + seen[slot]] != key:
-                slot = (slot + 1) & (size - 1)
-            if seen[slot] < 0:
-                seen[slot] = end - first
-                keys[end], counts[end] = key, 0
-                end += 1
-            counts[first + seen[slot]] += np.float32(1) + np.float32(
-                _OPENING_WEIGHT * _OPENING_TERMS
-            ) / np.float32(_OPENING_TERMS + place)
+        seen[:size], last, end = 0, np.uint64(size - 1), np.uint64(offsets[row])
+        for at in range(found):
+            key = terms[at]
+            slot = key >> np.uint64(32) & last
+            while min(seen[slot], seen[slot] ^ key):  # Neither free nor this key.
+                slot = (slot + np.uint64(1)) & last
+            new = np.uint64(seen[slot] == 0)
+            place = places[slot] = end * new + places[slot] * (np.uint64(1) - new)
+            seen[slot], keys[end], counts[end] = key, key, 0
+            counts[place] += np.float32(1) + _OPENING_WEIGHT / np.float32(_OPENING_TERMS + at)
+            end += new
         offsets[row + 1] = end
     return offsets, keys[: offsets[-1]], counts[: offsets[-1]]

@@ -37,7 +37,7 @@ def fit_tag(model: Model, examples: ContentLike, others: ContentLike = ()) -> by
     others = take(others, slice(None, None, row_count(others) // _MOST_OTHERS or 1))
     features = model.featurizer(join_content([examples, others]) if row_count(others) else examples)
     with serial_blas():
-        relaxed = model.hash_function(features)
+        relaxed = model.hash_function(features).relaxed
         truth = np.arange(len(relaxed)) < count
         share = min(_ITEMS_PER_EXAMPLE * count / model.item_count, 0.2)  # Of all items.
         weights = np.where(truth, 1, count * (1 - share) / share / max(row_count(others), 1))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.kernels import Ints, Rows, kernel
+from tagindex.kernels import Ints, Rows, fast_kernel, inner_kernel
+from tagindex.prefetch import prefetch
 
 # weight: the term's weight in the tag's classifier, in 1 / WEIGHT_UNIT.
 # share: the square of the share of the term's items that have the tag, from 1 to 255.
@@ -13,9 +14,9 @@ from tagindex.kernels import Ints, Rows, kernel
 POSTING = np.dtype([("tag", "u4"), ("weight", "i2"), ("share", "u1"), ("name", "u1")])
 WEIGHT_UNIT = 256
 _VALUE_UNIT = 1024
+_LEAST_STRENGTH = WEIGHT_UNIT * _VALUE_UNIT // 16  # For a tag to become a candidate.
 
 # A tag's three sums share one integer, so that a posting costs one addition.
-Sums = NDArray[np.int64]
 _WEIGHT_BIT, _SHARE_BIT = 36, 12
 
 
@@ -28,59 +29,77 @@ class Associations(NamedTuple):
         return cls(np.zeros(1, np.int32), np.zeros(0, POSTING))
 
 
-@kernel
-def add_up(
-    table: Associations, rows: Rows, item: int, sums: Sums, touched: Ints, count: int
-) -> int:
-    """Adds the item's terms to `sums`. Appends the tags to `touched`, and returns its length."""
+class Tally(NamedTuple):
+    """The sums of one item, for the tags that its terms touch."""
+
+    sums: NDArray[np.int64]
+    touched: NDArray[np.uint32]
+    count: NDArray[np.int64]  # One value: how much of `touched` is filled.
+
+
+@fast_kernel
+def new_tally(tag_count: int) -> Tally:
+    return Tally(np.zeros(tag_count, np.int64), np.empty(tag_count + 1, np.uint32), np.zeros(1, np.int64))
+
+
+@inner_kernel
+def clear(tally: Tally) -> None:
+    for at in range(tally.count[0]):
+        tally.sums[tally.touched[at]] = 0
+    tally.count[0] = 0
+
+
+@inner_kernel
+def add_up(table: Associations, rows: Rows, item: int, tally: Tally) -> None:
+    """Adds the postings of the item's terms to the tally."""
     offsets, postings = table
-    for at in range(rows.offsets[item], rows.offsets[item + 1] if len(postings) else 0):
-        term = rows.columns[at]
+    sums, touched, count = tally.sums, tally.touched, np.uint64(tally.count[0])
+    first, last = np.uint64(rows.offsets[item]), np.uint64(rows.offsets[item + 1] if len(postings) else 0)
+    if len(postings) > 1 << 16:  # Too many to stay in the cache: fetch the next item's.
+        for at in range(last, np.uint64(rows.offsets[min(item + 2, len(rows.offsets) - 1)])):
+            prefetch(postings, offsets[min(rows.columns[at], len(offsets) - 1)])
+    for at in range(first, last):
+        term = np.uint32(rows.columns[at])
         if term + 1 < len(offsets):
             value = np.int64(rows.values[at] * _VALUE_UNIT) << _WEIGHT_BIT
             for place in range(np.uint64(offsets[term]), np.uint64(offsets[term + 1])):
                 posting = postings[place]
-                tag = posting.tag
-                before = sums[tag]
-                touched[np.uint64(count)] = tag
-                count += before == 0
-                counts = np.int64(posting.share) << _SHARE_BIT | np.int64(posting.name)
-                sums[tag] = before + posting.weight * value + counts
-    return count
+                tag, counts = posting.tag, np.int64(posting.share) << _SHARE_BIT | posting.name
+                before, product = sums[tag], posting.weight * value
+                touched[count] = tag
+                count += np.uint64(before == 0)
+                sums[tag] = before + product + counts
+    tally.count[0] = count
 
 
-@kernel
+@inner_kernel
 def weight_sum(sums: np.int64) -> np.float32:
     return np.float32(sums >> _WEIGHT_BIT) * np.float32(1 / (WEIGHT_UNIT * _VALUE_UNIT))
 
 
-@kernel
+@inner_kernel
 def share_sum(sums: np.int64) -> np.float32:
-    """The length of the vector of shares, which is near the largest share."""
-    return np.sqrt(np.float32(sums >> _SHARE_BIT & 0xFFFFFF) * np.float32(1 / 255))
+    """The fourth root of the sum of squared shares, which is near the root of the largest."""
+    return np.sqrt(np.sqrt(np.float32(sums >> _SHARE_BIT & 0xFFFFFF) * np.float32(1 / 255)))
 
 
-@kernel
+@inner_kernel
 def name_sum(sums: np.int64) -> np.float32:
     return np.float32(sums & 0xFFF) * np.float32(1 / 255)
 
 
-@kernel
-def strongest(
-    sums: Sums, touched: Ints, count: int, listed: NDArray[np.bool_], best: NDArray[np.int64]
-) -> int:
-    """Puts in `best` the touched tags with most weight and name that are not yet listed."""
-    last = len(best) - 1
+@inner_kernel
+def strongest(tally: Tally, listed: NDArray[np.bool_], best: NDArray[np.int64]) -> None:
+    """Fills `best` with the unlisted tags that have most weight and name, then with -1."""
     best[:] = 0
-    for at in range(count):
-        tag = np.uint32(touched[at])
-        strength = (sums[tag] >> _WEIGHT_BIT) + ((sums[tag] & 0xFFF) << 8)
-        key = strength << 32 | np.int64(tag)
-        if key > best[last] and not listed[tag]:
+    floor = np.int64(_LEAST_STRENGTH) << 32
+    for at in range(tally.count[0]):
+        tag = tally.touched[at]
+        sums = tally.sums[tag]
+        key = ((sums >> _WEIGHT_BIT) + ((sums & 0xFFF) << 8)) * (not listed[tag]) << 32 | np.int64(tag)
+        if key > floor:
             for place in range(len(best)):
                 best[place], key = max(best[place], key), min(best[place], key)
-    found = 0
+            floor = max(floor, best[-1])
     for place in range(len(best)):
-        found += best[place] > 0
-        best[place] &= 0xFFFFFFFF
-    return found
+        best[place] = best[place] & 0xFFFFFFFF if best[place] else -1

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagindex.kernels import Floats, fast_kernel
+from tagindex.kernels import Floats, inner_kernel
 
-KINDS = 16  # Of evidence; `rescorer` names them.
+KINDS = 16  # Of evidence; `evidence` names them.
 WIDTH = 16  # Candidates are scored this many at a time.
 
 
@@ -17,7 +17,7 @@ class Blend(NamedTuple):
     outputs: Floats
 
 
-@fast_kernel
+@inner_kernel
 def apply_blend(blend: Blend, evidence: Floats, count: int, logits: Floats) -> None:
     """Adds to `logits` for the first `count` columns of `evidence`, then makes probabilities."""
     weights, outputs = blend
@@ -33,7 +33,7 @@ def apply_blend(blend: Blend, evidence: Floats, count: int, logits: Floats) -> N
         logits[j] = np.float32(1) / (np.float32(1) + exp(-logits[j]))
 
 
-@fast_kernel
+@inner_kernel
 def exp(x: np.float32) -> np.float32:
     """e ** x for x within 20 of zero, in a form that vectorises."""
     x = min(max(x, np.float32(-20)), np.float32(20)) * np.float32(1 / 64)

@@ -28,8 +28,7 @@ class Scored(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["Scored"]) -> "Scored":
-        if len(parts) == 1:
-            return parts[0]
+        parts = parts or [cls(np.zeros(1, np.int64), *(np.zeros(0, t) for t in ("i4", "f4", "i4")))]
         sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
         columns = list(zip(*parts, strict=True))[1:]
         return cls(sizes.cumsum(), *map(np.concatenate, columns))
@@ -41,15 +40,12 @@ def select(
     tags: Ints,
     scores: Floats,
     distances: Ints,
-    answered: NDArray[np.bool_],
-    allowed: NDArray[np.bool_],
-    leaders: Ints,
-    excluded_offsets: Offsets,
-    excluded: Ints,
+    rules: tuple[NDArray[np.bool_], NDArray[np.bool_], Ints, Offsets, Ints],
     top_k: int,
     min_score: float,
 ) -> tuple[Offsets, Ints, Floats, Ints]:
     """The best allowed candidates of each answered item, with one of each group of merged tags."""
+    answered, allowed, leaders, excluded_offsets, excluded = rules
     count = len(offsets) - 1
     size = min(len(tags), count * top_k)
     ends = np.zeros(count + 1, np.int64)

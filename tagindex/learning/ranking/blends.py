@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from tagindex.codes import Codes, pack
+from tagindex.codes import Codes
 from tagindex.hashing import HashFunction
 from tagindex.index import HammingIndex
 from tagindex.kernels import Rows
@@ -11,7 +11,8 @@ from tagindex.learning.calibration import are_true, split_tags
 from tagindex.learning.ranking.network import Sample, fit_network
 from tagindex.learning.training_set import TrainingSet
 from tagindex.scoring.candidates import CandidateFinder
-from tagindex.scoring.rescorer import ONE, VOTES, Query, Rescorer, Voters, evidence_for, rescore
+from tagindex.scoring.evidence import ONE, VOTES, Query, rescore
+from tagindex.scoring.rescorer import Rescorer, Voters
 
 _LEAST_GAIN = 0.005  # Votes cost time in every query, so they must save this share of the loss.
 # Texts come in families of near copies, which validation items find in training more often than
@@ -28,14 +29,12 @@ def fit_blends(
 ) -> Rescorer:
     """The rescorer with its blends fitted, and without its voters unless they help."""
     features, tags = data.validation.inputs(), data.validation.tags
-    relaxed = hash_function(features)
     finder = CandidateFinder(rescorer, HammingIndex(tag_codes, "flat"))
-    query = finder(features, relaxed, pack(relaxed), None)
+    query = finder(features, hash_function(features), None)
 
     def sample(query: Query, truth: sparse.csr_array, completing: bool) -> Sample:
-        evidence = evidence_for(rescorer, query, len(relaxed))
-        offsets, found, scores, _ = rescore(rescorer, tag_codes, query, completing, evidence)
-        owners = np.repeat(np.arange(len(relaxed)), np.diff(offsets))
+        offsets, found, scores, _, evidence = rescore(rescorer, tag_codes, query, completing, True)
+        owners = np.repeat(np.arange(data.validation.size), np.diff(offsets))
         right = are_true(truth, owners, found)
         kept, weights = Sample.choose(right, scores, random)
         owners = owners[kept]
@@ -46,13 +45,13 @@ def fit_blends(
     predicting = sample(query, tags, False)
     if len(rescorer.voters.codes) and predicting.gain_from(VOTES) < _LEAST_GAIN:
         predicting.evidence[:, VOTES] = 0
-        rescorer = rescorer._replace(voters=Voters.none(relaxed.shape[1]))
+        rescorer = rescorer._replace(voters=Voters.none(query.relaxed.shape[1]))
         query = query._replace(voters=query.further, voter_distances=query.further)
     prediction = fit_network(predicting, random)
     prediction.weights[0, ONE] -= _CAUTION * (data.kind == "text")
 
     completing = []
-    for _ in range(1 + (len(relaxed) < 4_000)):
+    for _ in range(1 + (data.validation.size < 4_000)):
         known, hidden = split_tags(tags, random)
         query = query._replace(known=Rows.of(known).at_unit_length())
         completing.append(sample(query, hidden, True))

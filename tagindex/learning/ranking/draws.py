@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, popcount
+from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel, popcount
 
 # Tag codes as (4 * ceil(bits / 256), tags rounded up to whole rows of lanes) 64-bit words.
 Words = NDArray[np.uint64]
@@ -105,7 +105,7 @@ def draw(
     return Draws(offsets, own_counts, chosen, errors, odds)
 
 
-@fast_kernel
+@inner_kernel
 def sign_word(rows: Floats, row: int, word: int) -> np.uint64:
     """The signs of one row's `word`-th 64 values."""
     packed, first = np.uint64(0), np.uint64(64 * word)
@@ -114,7 +114,7 @@ def sign_word(rows: Floats, row: int, word: int) -> np.uint64:
     return packed
 
 
-@fast_kernel
+@inner_kernel
 def _shake(vector: Floats, normal: Floats, shaken: Floats) -> None:
     square = np.float32(0)
     for j in range(len(vector)):
@@ -124,12 +124,12 @@ def _shake(vector: Floats, normal: Floats, shaken: Floats) -> None:
         shaken[j] = vector[j] + spread * normal[j]
 
 
-@fast_kernel
+@inner_kernel
 def _chance(cost: np.int32) -> np.float32:
     return np.int32(_ONE - cost).view(np.float32)
 
 
-@fast_kernel
+@inner_kernel
 def _fill_costs(words: Words, code: Words, slope: int, costs: Ints) -> None:
     """Every tag's Hamming distance from `code`, times `slope`."""
     for w in range(0, len(code), 4):
@@ -140,7 +140,7 @@ def _fill_costs(words: Words, code: Words, slope: int, costs: Ints) -> None:
             costs[tag] = np.int32(distance) * np.int32(slope) + (costs[tag] if w else np.int32(0))
 
 
-@fast_kernel
+@inner_kernel
 def _draw_lanes(costs: Ints, gumbel: Ints, winners: Ints, masses: Floats) -> None:
     """Each lane's sum of chances, and in the low 16 bits of `winners` the row that it draws."""
     winners[:], masses[:] = 0x7FFFFFFF, 0
@@ -153,7 +153,7 @@ def _draw_lanes(costs: Ints, gumbel: Ints, winners: Ints, masses: Floats) -> Non
             masses[lane] += _chance(cost)
 
 
-@fast_kernel
+@inner_kernel
 def _to_errors(chances: Floats, own_count: int, bar: Floats) -> None:
     """In place: a softmax over the tags and a logistic of each against the bar, less the truth."""
     share = np.float32((1 - _ABSOLUTE) * own_count / (chances.sum() + 1e-30))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from tagindex.features import Features
 from tagindex.hashing import HashFunction
-from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel
+from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel
 
 _RATE = 0.1
 _DROPOUT = 0.1
@@ -92,7 +92,7 @@ def _multiply(offsets: Offsets, columns: Ints, values: Floats, weights: Floats) 
     return products
 
 
-@fast_kernel
+@inner_kernel
 def _mean_square(rows: Floats, row: int) -> np.float32:
     total = np.float32(0)
     for j in range(rows.shape[1]):
@@ -100,7 +100,7 @@ def _mean_square(rows: Floats, row: int) -> np.float32:
     return total / np.float32(rows.shape[1])
 
 
-@fast_kernel
+@inner_kernel
 def _step_sparse(
     offsets: Offsets,
     columns: Ints,
@@ -120,7 +120,7 @@ def _step_sparse(
                 weights[column, j] -= move * gradients[row, j]
 
 
-@fast_kernel
+@inner_kernel
 def _step_dense(gradients: Floats, weights: Floats, squares: Floats, rate: float) -> None:
     for row in range(len(weights)):
         squares[row] += _mean_square(gradients, row)

@@ -108,7 +108,7 @@ class RankingLearner:
         if self._voting:
             room = _MOST_VOTERS - sum(shard.size for shard in more_voters)
             items = Shard.join([*more_voters, data.sample(room)])
-            voters = Voters.of(pack(hash_function(items.inputs())), items.tags)
+            voters = Voters.of(hash_function(items.inputs()).codes, items.tags)
         tags_per_item = data.counts.sum() / data.item_count
         rescorer = Rescorer(
             self._embedding.output.classifiers(counts),

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from tagindex.kernels import Floats
-from tagindex.scoring import rescorer
+from tagindex.scoring import evidence as kinds
 from tagindex.scoring.blend import KINDS, Blend
 
 _UNITS = 12
@@ -18,15 +18,15 @@ _BATCH = 512
 
 # What the blend is without validation items, and stays near while they are few.
 _PRIOR = {
-    rescorer.ONE: -1.5,
-    rescorer.NEARNESS: 2.0,
-    rescorer.NEARNESS_GAP: 1.0,
-    rescorer.CLASSIFIER: 0.4,
-    rescorer.CLASSIFIER_GAP: 0.2,
-    rescorer.TERM_WEIGHT: 1.5,
-    rescorer.TERM_WEIGHT_GAP: 0.5,
-    rescorer.NAME: 1.0,
-    rescorer.KNOWN_WEIGHT: 1.0,
+    kinds.ONE: -1.5,
+    kinds.NEARNESS: 2.0,
+    kinds.NEARNESS_GAP: 1.0,
+    kinds.CLASSIFIER: 0.4,
+    kinds.CLASSIFIER_GAP: 0.2,
+    kinds.TERM_WEIGHT: 1.5,
+    kinds.TERM_WEIGHT_GAP: 0.5,
+    kinds.NAME: 1.0,
+    kinds.KNOWN_WEIGHT: 1.0,
 }
 
 
@@ -83,9 +83,9 @@ def fit_network(sample: Sample, random: np.random.Generator) -> Blend:
 def _standardised(evidence: Floats) -> tuple[Floats, Floats]:
     """The evidence at mean 0 and spread about 1, and the matrix that takes it there."""
     means, spreads = evidence.mean(axis=0), evidence.std(axis=0) + np.float32(0.05)
-    means[rescorer.ONE], spreads[rescorer.ONE] = 0, 1
+    means[kinds.ONE], spreads[kinds.ONE] = 0, 1
     standardise = np.diag(1 / spreads)
-    standardise[rescorer.ONE] -= means / spreads
+    standardise[kinds.ONE] -= means / spreads
     return evidence @ standardise, standardise
 
 

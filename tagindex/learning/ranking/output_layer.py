@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.kernels import Floats, fast_kernel, quantize
+from tagindex.kernels import Floats, fast_kernel, inner_kernel, quantize
 from tagindex.learning.ranking.draws import LANES, WINDOWS, Draws, Words, sign_word
 from tagindex.prefetch import prefetch
 from tagindex.scoring.rescorer import Classifiers
@@ -58,13 +58,20 @@ def update_tags(
 ) -> Floats:
     """Moves the drawn tags, and returns the loss's gradient with respect to `projected`, H(x)."""
     np.random.seed(seed)
-    count, bits = projected.shape
-    gradients = np.zeros((count, bits), np.float32)
-    unit, signs = np.empty(bits, np.float32), np.empty(bits, np.float32)
-    mask, hidden = np.empty(bits, np.float32), np.empty(bits, np.float32)
-    hidden_gradient = np.empty(bits, np.float32)
-    last = draws.offsets[-1] - 1
+    gradients = np.zeros(projected.shape, np.float32)
+    scratch = np.empty((5, projected.shape[1]), np.float32)
+    _update(layer, projected, draws, pace, gradients, scratch)
+    return gradients
 
+
+@inner_kernel
+def _update(
+    layer: OutputLayer, projected: Floats, draws: Draws, pace: float, gradients: Floats, scratch: Floats
+) -> None:
+    count, bits = projected.shape
+    unit, signs, mask = scratch[0], scratch[1], scratch[2]
+    hidden, hidden_gradient = scratch[3], scratch[4]
+    last = draws.offsets[-1] - 1
     for row in range(count):
         vector, gradient = projected[row], gradients[row]
         inverse = np.float32(1) / np.sqrt(_dot(vector, vector) + np.float32(1e-12))
@@ -109,10 +116,9 @@ def update_tags(
         along = _dot(gradient, unit)
         for j in range(bits):
             gradient[j] = (gradient[j] - along * unit[j]) * inverse
-    return gradients
 
 
-@fast_kernel
+@inner_kernel
 def _dot(left: Floats, right: Floats) -> np.float32:
     total = np.float32(0)
     for j in range(len(left)):
@@ -120,14 +126,14 @@ def _dot(left: Floats, right: Floats) -> np.float32:
     return total
 
 
-@fast_kernel
+@inner_kernel
 def _rounded(error: np.float32, dice: float) -> np.float32:
     if abs(error) >= _SMALLEST_ERROR:
         return error
     return np.float32(np.copysign(_SMALLEST_ERROR, error) * (dice * _SMALLEST_ERROR < abs(error)))
 
 
-@fast_kernel
+@inner_kernel
 def _move_code(
     layer: OutputLayer, tag: int, error: np.float32, pace: float, signs: Floats, gradient: Floats
 ) -> None:
@@ -147,7 +153,7 @@ def _move_code(
         layer.words[word, tag] = sign_word(relaxed, tag, word)
 
 
-@fast_kernel
+@inner_kernel
 def _move_classifier(
     layer: OutputLayer, tag: int, error: np.float32, pace: float, hidden: Floats, gradient: Floats
 ) -> None:

@@ -44,6 +44,7 @@ class Model:
     completion_scores: Floats
     threshold: float
     radius: int
+    pull: float  # How far known tags draw an item's code, in completion by distance.
     rescorer: Rescorer | None = None  # The papers' methods rank by distance alone.
     learned_codes: LearnedCodes | None = None
 

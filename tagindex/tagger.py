@@ -178,7 +178,9 @@ class Tagger:
         known: TagLists | None,
         exclude: TagLists | None,
     ) -> tuple[Codes, Hits]:
-        parts = self._map(lambda block: (block.encoding.codes, find(block)), content, known, exclude)
+        parts = self._map(
+            lambda block: (block.encoding.codes, find(block)), content, known, exclude
+        )
         if len(parts) == 1:
             codes, found = parts[0]
         else:

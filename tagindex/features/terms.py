@@ -1,10 +1,11 @@
 """Text and sparse vectors, as TF-IDF rows over the terms that training saw."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from tagindex.features.text import PAIR, STEM, WORD, character_classes, text_terms
 from tagindex.items import Content, row_count
@@ -31,26 +32,11 @@ class TermFeaturizer:
     @classmethod
     def fit(cls, content: Content) -> Self:
         classes = character_classes() if isinstance(content, list) else None
-        count = row_count(content)
-        if classes is None:
-            _, keys, values = _terms(content, None)
-            terms, which, items = np.unique(keys, return_inverse=True, return_counts=True)
-            typical = np.bincount(which, np.sqrt(np.abs(values))) / items  # Undoes column scales.
-            keep = typical > 0
-            weights, worth = 1 / np.where(keep, typical, 1), items
-        else:
-            parts = parallel_map(
-                lambda rows: _terms(content[rows], classes)[1].copy(), blocks(count, 256)
-            )
-            terms, items = np.unique(np.concatenate(parts), return_counts=True)
-            family = terms & 3
-            words = family == WORD
-            keep = (items > 1) | (words & (words.sum() <= _ENOUGH_TERMS))
-            weights = np.array([_FAMILY_WEIGHTS[family] for family in range(3)])[family]
-            worth = items * np.where(family == PAIR, 1, 4)  # Words before pairs.
-        weights *= 1 + np.log((1 + count) / (1 + items))
-        kept = np.flatnonzero(keep)
-        kept = kept[np.argsort(-worth[kept], kind="stable")[:MOST_TERMS]]
+        terms, items, weights, worth = (
+            _survey_texts(content) if isinstance(content, list) else _survey_vectors(content)
+        )
+        weights *= 1 + np.log((1 + row_count(content)) / (1 + items))
+        kept = np.argsort(-worth, kind="stable")[:MOST_TERMS]
         table = np.zeros(min(1 << (3 * len(kept) + 1).bit_length(), 2 * MOST_TERMS), _SLOT)
         table["column"] = -1
         _fill(table, terms[kept], weights[kept].astype(np.float32))
@@ -60,12 +46,65 @@ class TermFeaturizer:
         return Rows(*_weigh(*_terms(content, self.classes), self.table))
 
 
+class _Survey(NamedTuple):
+    terms: Keys
+    items: NDArray[np.integer]  # That have the term.
+    weights: NDArray[np.floating]
+    worth: NDArray[np.integer]
+
+
+def _survey_texts(texts: list[str]) -> _Survey:
+    classes = character_classes()
+    keys = np.concatenate(
+        parallel_map(
+            lambda rows: text_terms(texts[rows], classes)[1].copy(), blocks(len(texts), 256)
+        )
+    )
+    keys.sort()
+    terms, items = _runs(keys)
+    del keys
+    words = terms.astype(np.uint8) & 3 == WORD
+    keep = (items > 1) | (words & (words.sum() <= _ENOUGH_TERMS))
+    terms, items = terms[keep], items[keep]
+    family = terms & 3
+    weights = np.array([_FAMILY_WEIGHTS[family] for family in range(3)])[family]
+    return _Survey(terms, items, weights, items * np.where(family == PAIR, 1, 4))
+
+
+def _survey_vectors(rows: sparse.csr_array) -> _Survey:
+    """The weights undo the columns' own scales."""
+    indices, sizes = rows.indices[rows.data != 0], np.sqrt(np.abs(rows.data[rows.data != 0]))
+    terms = np.arange(indices.max(initial=0) + 1) if indices.max(initial=0) < len(indices) else None
+    if terms is None:  # Too far apart to count in place.
+        terms, indices = np.unique(indices, return_inverse=True)
+    items, totals = np.bincount(indices), np.bincount(indices, sizes)
+    keep = items > 0
+    return _Survey(
+        terms[keep].astype(np.uint64), items[keep], items[keep] / totals[keep], items[keep]
+    )
+
+
 def _terms(content: Content, classes: NDArray[np.uint8] | None) -> tuple[Offsets, Keys, Floats]:
     if isinstance(content, list):
         assert classes is not None
         return text_terms(content, classes)
     assert not isinstance(content, np.ndarray)
     return content.indptr.astype(np.int64), content.indices.astype(np.uint64), content.data
+
+
+@kernel
+def _runs(keys: Keys) -> tuple[Keys, NDArray[np.int32]]:
+    """Like `np.unique` with counts, for sorted keys, and with no array as long as they are."""
+    count = 0
+    for at in range(len(keys)):
+        count += at == 0 or keys[at] != keys[at - 1]
+    distinct, sizes = np.empty(count, np.uint64), np.zeros(count, np.int32)
+    run = -1
+    for at in range(len(keys)):
+        run += at == 0 or keys[at] != keys[at - 1]
+        distinct[run] = keys[at]
+        sizes[run] += 1
+    return distinct, sizes
 
 
 @kernel

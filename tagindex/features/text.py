@@ -61,18 +61,20 @@ def _key(state: np.uint64, family: int) -> np.uint64:
 
 
 @kernel
-def _find_words(text: NDArray[np.uint32], classes: NDArray[np.uint8], words: NDArray[np.uint64]) -> int:
+def _find_words(
+    text: NDArray[np.uint32], classes: NDArray[np.uint8], words: NDArray[np.uint64]
+) -> int:
     """Writes each word's hash and its stem's (0 if it is short), and returns their number.
 
     It has no branch that depends on the text, since those are mispredicted at every word.
     """
     count = length = state = stem = np.uint64(0)
-    before = SPACE
+    in_word = False
     for at in range(len(text)):
         character = np.uint64(text[at])
         kind = classes[min(character, np.uint64(len(classes) - 1))]
         character += np.uint64(character - np.uint64(65) < np.uint64(26)) << np.uint64(5)
-        goes_on = (before == LETTER) & ((kind == LETTER) | (kind == SUFFIX))
+        goes_on = in_word & ((kind == LETTER) | (kind == SUFFIX))
         starts = (not goes_on) & ((kind == LETTER) | (kind == SINGLE))
         keep = np.uint64(0) - np.uint64(goes_on)
         state = ((state & keep) + character) * np.uint64(0x9E3779B97F4A7C15)
@@ -82,7 +84,7 @@ def _find_words(text: NDArray[np.uint32], classes: NDArray[np.uint8], words: NDA
         count += np.uint64(starts)
         place = count & np.uint64(0) - np.uint64(goes_on | starts)  # Row 0 takes what is no word.
         words[place, 0], words[place, 1] = state, stem
-        before = np.uint8(goes_on | (kind == LETTER))
+        in_word = goes_on | (kind == LETTER)
     return int(count)
 
 

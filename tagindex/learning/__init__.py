@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tagindex.items import ContentLike, Items, as_content, row_count
-from tagindex.learning import calibration
+from tagindex.learning.calibration import calibrated
 from tagindex.learning.new_tags import fit_tag as fit_tag
 from tagindex.learning.ranking.learner import RankingLearner
 from tagindex.learning.training_set import Source, TrainingSet
@@ -67,30 +66,11 @@ def learn(
             completion_scores=unscored,
             threshold=0.0,
             radius=0,
+            pull=0.0,
             **learner.fit(),
         )
         progress("calibrating", 0, 0)
-        model = _calibrated(model, data)
+        model = calibrated(model, data.validation)
         if on_validation and data.validation.tags.nnz:
             on_validation(Tagger(model), data.validation_items)
         return replace(model, **learner.refit())
-
-
-def _calibrated(model: Model, data: TrainingSet) -> Model:
-    content, truth = data.validation_items.content, data.validation.tags
-    known, hidden = calibration.split_tags(truth, np.random.default_rng(model.settings.seed))
-    names = [model.tags[tag] for tag in known.indices.tolist()]
-    known_names = [names[start:stop] for start, stop in pairwise(known.indptr.tolist())]
-    tagger = Tagger(model)
-    depth = 16 + 3 * truth.nnz // max(truth.shape[0], 1)
-    nearest = tagger.predict(content, top_k=depth, hamming_only=True)
-    completed = tagger.complete(content, known_names, top_k=8, hamming_only=True)
-    model = replace(
-        model,
-        prediction_scores=calibration.distance_scores(nearest, truth, model.bits),
-        completion_scores=calibration.distance_scores(completed, hidden, model.bits),
-        radius=calibration.best_radius(nearest, truth, model.bits),
-    )
-    predicted = Tagger(model).predict(content, top_k=depth)
-    threshold = calibration.best_threshold(predicted, truth, model.settings.precision)
-    return replace(model, threshold=threshold)

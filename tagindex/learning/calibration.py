@@ -1,20 +1,62 @@
 """What the validation items decide: scores by distance, the threshold and the radius."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
-from tagindex.hits import Hits
-from tagindex.kernels import Floats
+from tagindex.kernels import Floats, Rows
+from tagindex.learning.training_set import Shard
+from tagindex.model import Model
+from tagindex.scoring.ranker import Block, Cut, Ranker
+from tagindex.scoring.selection import Scored
+from tagindex.vocabulary import Edits, Vocabulary
 
+_PULLS = 0.01, 0.2, 0.6
 _SMOOTHING = 20  # The observations at each distance that the logistic curve counts for.
 
 
-def owners(hits: Hits) -> NDArray[np.intp]:
+def calibrated(model: Model, validation: Shard) -> Model:
+    """The model with everything that is chosen on items that it has not seen."""
+    features, truth = validation.inputs(), validation.tags
+    known, hidden = split_tags(truth, np.random.default_rng(model.settings.seed))
+    encoding = model.hash_function(features)
+    predicting = Block(features, encoding, encoding.signal, None, Rows.empty(validation.size))
+    completing = predicting._replace(known=Rows.of(known), excluded=Rows.of(known))
+    vocabulary = Vocabulary(model.tags, Edits())
+    few = Cut(vocabulary.unblocked, top_k=5)
+    many = few._replace(top_k=16 + 3 * truth.nnz // max(validation.size, 1))
+
+    nearest = Ranker(model, vocabulary).by_distance(predicting, many)
+    completed = {
+        pull: Ranker(replace(model, pull=pull), vocabulary).by_distance(completing, few)
+        for pull in _PULLS
+    }
+    pull = max(_PULLS, key=lambda pull: _gain(completed[pull], hidden))
+    model = replace(
+        model,
+        prediction_scores=distance_scores(nearest, truth, model.bits),
+        completion_scores=distance_scores(completed[pull], hidden, model.bits),
+        radius=best_radius(nearest, truth, model.bits),
+        pull=pull,
+    )
+    predicted = Ranker(model, vocabulary).rescored(predicting, many)
+    return replace(model, threshold=best_threshold(predicted, truth, model.settings.precision))
+
+
+def _gain(hits: Scored, truth: sparse.csr_array) -> float:
+    """The sum of the right hits' reciprocal ranks."""
+    items = owners(hits)
+    ranks = 1 + np.arange(len(items)) - hits.offsets[items]
+    return float(np.sum(are_true(truth, items, hits.tags) / ranks))
+
+
+def owners(hits: Scored) -> NDArray[np.intp]:
     """The item of each hit."""
-    return np.repeat(np.arange(len(hits)), np.diff(hits.offsets))
+    return np.repeat(np.arange(len(hits.offsets) - 1), np.diff(hits.offsets))
 
 
 def are_true(truth: sparse.csr_array, items: NDArray, tags: NDArray) -> NDArray[np.bool_]:
@@ -38,7 +80,7 @@ def split_tags(
     return known, tags - known
 
 
-def distance_scores(hits: Hits, truth: sparse.csr_array, bits: int) -> Floats:
+def distance_scores(hits: Scored, truth: sparse.csr_array, bits: int) -> Floats:
     """The probability at each distance, never rising. An item's first five tags count most."""
     items = owners(hits)
     weights = np.where(np.arange(len(items)) - hits.offsets[items] < 5, 1, 0.02)
@@ -63,7 +105,7 @@ def _logistic_curve(seen: NDArray, right: NDArray) -> NDArray[np.float64]:
     return expit(inputs @ weights)
 
 
-def best_radius(hits: Hits, truth: sparse.csr_array, bits: int) -> int:
+def best_radius(hits: Scored, truth: sparse.csr_array, bits: int) -> int:
     """The radius with the best micro-F1."""
     if not len(hits.tags):
         return bits // 4
@@ -74,7 +116,7 @@ def best_radius(hits: Hits, truth: sparse.csr_array, bits: int) -> int:
     return int(best[len(best) // 2] if best[-1] < bits else best[0])
 
 
-def best_threshold(hits: Hits, truth: sparse.csr_array, precision: float | None) -> float:
+def best_threshold(hits: Scored, truth: sparse.csr_array, precision: float | None) -> float:
     """The score from which tags are assigned: for the best micro-F1, or for `precision`."""
     order = np.argsort(-hits.scores, kind="stable")
     scores = hits.scores[order].astype(np.float64)

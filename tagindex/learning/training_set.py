@@ -68,14 +68,13 @@ class TrainingSet:
             content + 2 * self.tags if isinstance(content, list) else content
         )
         self.dense = isinstance(self.featurizer, DenseFeaturizer)
-        first, kept = self._shard(sample)
-        if not first.tags.nnz:
+        held = min(_validation_size(self.item_count), len(sample) // 5)
+        self.validation, kept = self._shard(sample.take(slice(held)))
+        self.validation_items = sample.take(kept)
+        self._first = self._shard(sample.take(slice(held, None)))[0]
+        del sample, content
+        if not self._first.tags.nnz:
             raise InvalidInput("no tagged item has content to learn from: every one is empty")
-        held = min(_validation_size(self.item_count), first.size // 5)
-        self.validation = first.take(slice(held))
-        self.validation_items = sample.take(kept[:held])
-        self._first = first.take(slice(held, None))
-        del sample, content, first
         self._files = [_nameless_file(scratch) for _ in range(shard_count - 1)]
         self.size = self._first.size  # Without the validation slice.
         if self._files:
@@ -109,7 +108,7 @@ class TrainingSet:
                 features.matrix(self.featurizer.width) if isinstance(features, Rows) else features
             )
 
-        return join_content(parallel_map(run, blocks(row_count(content), 2048)))
+        return join_content(parallel_map(run, blocks(row_count(content), 1024) or [slice(0)]))
 
     def _shard(self, items: Items) -> tuple[Shard, NDArray[np.intp]]:
         """The items with signal, and their positions."""

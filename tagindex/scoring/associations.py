@@ -34,27 +34,32 @@ class Tally(NamedTuple):
 
     sums: NDArray[np.int64]
     touched: NDArray[np.uint32]
-    count: NDArray[np.int64]  # One value: how much of `touched` is filled.
+    filled: NDArray[np.int64]  # One value: how much of `touched` is in use.
 
 
 @fast_kernel
 def new_tally(tag_count: int) -> Tally:
-    return Tally(np.zeros(tag_count, np.int64), np.empty(tag_count + 1, np.uint32), np.zeros(1, np.int64))
+    return Tally(
+        np.zeros(tag_count, np.int64), np.empty(tag_count + 1, np.uint32), np.zeros(1, np.int64)
+    )
 
 
 @inner_kernel
 def clear(tally: Tally) -> None:
-    for at in range(tally.count[0]):
+    for at in range(tally.filled[0]):
         tally.sums[tally.touched[at]] = 0
-    tally.count[0] = 0
+    tally.filled[0] = 0
 
 
 @inner_kernel
 def add_up(table: Associations, rows: Rows, item: int, tally: Tally) -> None:
     """Adds the postings of the item's terms to the tally."""
     offsets, postings = table
-    sums, touched, count = tally.sums, tally.touched, np.uint64(tally.count[0])
-    first, last = np.uint64(rows.offsets[item]), np.uint64(rows.offsets[item + 1] if len(postings) else 0)
+    sums, touched, count = tally.sums, tally.touched, np.uint64(tally.filled[0])
+    first, last = (
+        np.uint64(rows.offsets[item]),
+        np.uint64(rows.offsets[item + 1] if len(postings) else 0),
+    )
     if len(postings) > 1 << 16:  # Too many to stay in the cache: fetch the next item's.
         for at in range(last, np.uint64(rows.offsets[min(item + 2, len(rows.offsets) - 1)])):
             prefetch(postings, offsets[min(rows.columns[at], len(offsets) - 1)])
@@ -69,7 +74,7 @@ def add_up(table: Associations, rows: Rows, item: int, tally: Tally) -> None:
                 touched[count] = tag
                 count += np.uint64(before == 0)
                 sums[tag] = before + product + counts
-    tally.count[0] = count
+    tally.filled[0] = count
 
 
 @inner_kernel
@@ -93,10 +98,12 @@ def strongest(tally: Tally, listed: NDArray[np.bool_], best: NDArray[np.int64]) 
     """Fills `best` with the unlisted tags that have most weight and name, then with -1."""
     best[:] = 0
     floor = np.int64(_LEAST_STRENGTH) << 32
-    for at in range(tally.count[0]):
+    for at in range(tally.filled[0]):
         tag = tally.touched[at]
         sums = tally.sums[tag]
-        key = ((sums >> _WEIGHT_BIT) + ((sums & 0xFFF) << 8)) * (not listed[tag]) << 32 | np.int64(tag)
+        key = ((sums >> _WEIGHT_BIT) + ((sums & 0xFFF) << 8)) * (not listed[tag]) << 32 | np.int64(
+            tag
+        )
         if key > floor:
             for place in range(len(best)):
                 best[place], key = max(best[place], key), min(best[place], key)

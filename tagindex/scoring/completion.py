@@ -3,17 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.codes import Codes, pack
+from tagindex.codes import Codes, pack, signs
 from tagindex.features import Features
 from tagindex.kernels import Floats, Ints, Offsets, Rows, kernel
 from tagindex.model import LearnedCodes
 
-_PULL = 0.6  # The length of the known tags' part, beside the content's unit length.
+_SIGNS = signs(np.arange(256, dtype=np.uint8)[:, None])
 
 
-def pulled_codes(relaxed: Floats, known: Rows, tag_codes: Codes) -> Codes:
-    """The items' codes, drawn towards those of their known tags."""
-    return pack(_pull(relaxed, known.offsets, known.columns, tag_codes))
+def pulled_codes(relaxed: Floats, known: Rows, tag_codes: Codes, pull: float) -> Codes:
+    """The items' codes, moved by about `pull` towards those of their known tags."""
+    return pack(_pull(relaxed, known.offsets, known.columns, tag_codes, pull))
 
 
 def restore_learned(codes: Codes, learned: LearnedCodes, features: Features, known: Rows) -> None:
@@ -48,12 +48,13 @@ def _hash_rows(offsets: Offsets, columns: Ints, values: Floats) -> NDArray[np.ui
 
 
 @kernel
-def _pull(relaxed: Floats, offsets: Offsets, known: Ints, tag_codes: Codes) -> Floats:
+def _pull(relaxed: Floats, offsets: Offsets, known: Ints, tag_codes: Codes, pull: float) -> Floats:
     pulled = relaxed.copy()
     bits = relaxed.shape[1]
     for row in range(len(relaxed)):
-        step = np.float32(_PULL / np.sqrt(bits * max(offsets[row + 1] - offsets[row], 1)))
+        step = np.float32(pull / np.sqrt(bits * max(offsets[row + 1] - offsets[row], 1)))
         for tag in known[offsets[row] : offsets[row + 1]]:
-            for j in range(bits):
-                pulled[row, j] += step if tag_codes[tag, j >> 3] & 128 >> (j & 7) else -step
+            for byte in range(bits // 8):
+                for bit in range(8):
+                    pulled[row, 8 * byte + bit] += step * _SIGNS[tag_codes[tag, byte], bit]
     return pulled

@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 from tagindex.codes import Codes
 from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel, popcount
 from tagindex.prefetch import prefetch
-from tagindex.scoring.associations import Tally, add_up, clear, name_sum, new_tally, share_sum, strongest, weight_sum
+from tagindex.scoring.associations import (
+    Tally,
+    add_up,
+    clear,
+    name_sum,
+    new_tally,
+    share_sum,
+    strongest,
+    weight_sum,
+)
 from tagindex.scoring.blend import KINDS, WIDTH, apply_blend, exp
 from tagindex.scoring.rescorer import BIAS, LOG_COUNT, SCALE, SHIFT, Classifiers, Rescorer, Voters
 
@@ -121,7 +130,9 @@ def _rescore(
         length = np.log(np.float32(1 + query.terms.offsets[item + 1] - query.terms.offsets[item]))
         for at in range(size):
             evidence[ONE, at], evidence[LENGTH, at] = 1, length
-            evidence[NEARNESS, at] = np.float32(1) - np.float32(distances[at]) * np.float32(2 / len(hidden))
+            evidence[NEARNESS, at] = np.float32(1) - np.float32(distances[at]) * np.float32(
+                2 / len(hidden)
+            )
         for at in range(size):
             sums = by_terms.sums[np.uint32(tags[at])]
             evidence[TERM_WEIGHT, at], evidence[TERM_SHARE, at] = weight_sum(sums), share_sum(sums)
@@ -129,7 +140,14 @@ def _rescore(
         for kind in (NEARNESS, CLASSIFIER, TERM_WEIGHT):
             _gap(evidence, kind, usual, size)
         if len(votes):
-            _vote(rescorer.voters, query.voters[item], query.voter_distances[item], tags, votes, evidence)
+            _vote(
+                rescorer.voters,
+                query.voters[item],
+                query.voter_distances[item],
+                tags,
+                votes,
+                evidence,
+            )
         if completing:
             for at in range(size):
                 sums = by_known.sums[np.uint32(tags[at])]
@@ -137,7 +155,9 @@ def _rescore(
                 evidence[KNOWN_SHARE, at] = share_sum(sums)
                 evidence[KNOWN_COUNT, at] = np.log(np.float32(1 + len(known)))
             _gap(evidence, KNOWN_WEIGHT, usual, size)
-        apply_blend(rescorer.completion if completing else rescorer.prediction, evidence, size, logits)
+        apply_blend(
+            rescorer.completion if completing else rescorer.prediction, evidence, size, logits
+        )
 
         ends[item + 1] = ends[item] + size
         clear(by_terms)

@@ -35,7 +35,7 @@ class Cut(NamedTuple):
 
 
 class Ranker:
-    def __init__(self, model: Model, vocabulary: Vocabulary, added: Sequence[bytes]) -> None:
+    def __init__(self, model: Model, vocabulary: Vocabulary, added: Sequence[bytes] = ()) -> None:
         self._model, self._vocabulary = model, vocabulary
         self.tag_codes, self._rescorer = with_added(model, added)
         self._index = HammingIndex(self.tag_codes, model.settings.index)
@@ -66,7 +66,7 @@ class Ranker:
         codes, scores = block.encoding.codes, model.prediction_scores
         if block.known:
             scores = model.completion_scores
-            codes = pulled_codes(block.encoding.relaxed, block.known, self.tag_codes)
+            codes = pulled_codes(block.encoding.relaxed, block.known, self.tag_codes, model.pull)
             if model.learned_codes:
                 restore_learned(codes, model.learned_codes, block.features, block.known)
         if cut.top_k is None:
@@ -94,7 +94,7 @@ class Ranker:
     def _nearest(self, codes: Codes, excluded: Rows, cut: Cut, scores: Floats) -> Scored:
         """Enough allowed tags that `top_k` are left after merging and exclusion."""
         assert cut.top_k is not None
-        spare = self._vocabulary.merged_count + int(np.diff(excluded.offsets).max())
+        spare = self._vocabulary.merged_count + int(np.diff(excluded.offsets).max(initial=0))
         tags, distances = self._index.nearest(codes, cut.top_k + spare, _unless_all(cut.allowed))
         return Scored.of_grid(tags, scores[distances], distances)
 

@@ -13,18 +13,14 @@ from tagindex.learning.ranking.output_layer import OutputLayer, update_tags
 from tagindex.learning.training_set import Shard, TrainingSet
 from tagindex.threads import blocks, thread_count
 
-BDIV = 128
-BMAX = 128
-ROWS = 2**15
-
 
 class Embedding:
     def __init__(self, data: TrainingSet, bits: int, random: np.random.Generator) -> None:
         self._random = random
-        self._batch_size = int(np.clip(data.size // BDIV, 4, BMAX))
+        self._batch_size = int(np.clip(data.size // 128, 4, 128))
         width = data.featurizer.width
         if not data.dense:  # Rarer terms are left to the associations.
-            width = min(width, int(np.clip(data.size // 8, ROWS, 2**17)))
+            width = min(width, int(np.clip(data.size // 8, 2**15, 2**17)))
         sharpness = 11 * min(1, bits / 256) ** 0.3
         shares = (data.counts + 0.5) / (data.item_count + 1)
         self.input = InputLayer(width, bits, random)

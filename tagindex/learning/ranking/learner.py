@@ -27,9 +27,6 @@ _LAST_PACE, _REFIT_PACE = 0.2, 0.3
 _MOST_VOTERS = 2**14
 _POINTED = 8
 _FEW_FEATURES = 1024
-EP = 1
-TE = 2
-SHORT = 20
 
 
 class RankingLearner:
@@ -46,8 +43,8 @@ class RankingLearner:
         self._voting = data.dense or (data.kind == "sparse" and width <= _FEW_FEATURES)
         epochs = _epochs(data.size, steps=160_000 if self._voting else 80_000)
         self._jobs: list[tuple[str, Learn, int]] = [
-            ("learning codes", self._embedding.learn, round(epochs * EP)),
-            ("learning terms", self._learn_terms, 0 if data.dense else min(epochs, TE)),
+            ("learning codes", self._embedding.learn, epochs),
+            ("learning terms", self._learn_terms, 0 if data.dense else min(epochs, 2)),
             ("learning tag pairs", self._learn_known, min(epochs, 3)),
         ]
 
@@ -117,7 +114,7 @@ class RankingLearner:
             self._known.table(),
             voters,
             *self._blends,
-            shortlist_size=int(SHORT + 2 * tags_per_item) // 8 * 8 + _POINTED * data.dense,
+            shortlist_size=int(20 + 2 * tags_per_item) // 8 * 8 + _POINTED * data.dense,
             pointed_size=_POINTED,
         )
         tag_codes = pack(self._embedding.output.relaxed)

@@ -66,7 +66,12 @@ def update_tags(
 
 @inner_kernel
 def _update(
-    layer: OutputLayer, projected: Floats, draws: Draws, pace: float, gradients: Floats, scratch: Floats
+    layer: OutputLayer,
+    projected: Floats,
+    draws: Draws,
+    pace: float,
+    gradients: Floats,
+    scratch: Floats,
 ) -> None:
     count, bits = projected.shape
     unit, signs, mask = scratch[0], scratch[1], scratch[2]

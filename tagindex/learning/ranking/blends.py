@@ -16,9 +16,9 @@ from tagindex.scoring.rescorer import Rescorer, Voters
 
 # Many voters cost time in every query, so they must save this share of the loss.
 _CHEAP_VOTERS, _LEAST_GAIN = 2_048, 0.005
-# Texts come in families of near copies, which validation items find in training more often than
-# later items do. Logits on text are lowered by this much.
-_CAUTION = 0.1
+# Items come in families of near copies, which validation items find in training more often than
+# later items do. Predicted logits are lowered by this much.
+_CAUTION = 0.07
 
 
 def fit_blends(
@@ -54,7 +54,7 @@ def fit_blends(
         rescorer = rescorer._replace(voters=Voters.none(query.relaxed.shape[1]))
         query = query._replace(voters=query.further, voter_distances=query.further)
     prediction = fit_network(predicting, random)
-    prediction.weights[0, ONE] -= _CAUTION * (data.kind == "text")
+    prediction.weights[0, ONE] -= _CAUTION
 
     completing = []
     for _ in range(1 + (data.validation.size < 4_000)):

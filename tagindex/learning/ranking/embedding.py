@@ -19,11 +19,15 @@ class Embedding:
         self._random = random
         self._batch_size = int(np.clip(data.size // 128, 4, 128))
         width = data.featurizer.width
-        if not data.dense:  # Rarer terms are left to the associations.
+        if data.dense:  # Few dense items are soon learned by heart, unless H stays partly random.
+            spread = 0.4 * float(np.clip((1_000 / data.size) ** 0.5, 0.2, 1))
+            dropout = spread * min(1, width / 64)
+        else:  # Rarer terms are left to the associations. From a smaller spread, bits die early.
             width = min(width, int(np.clip(data.size // 8, 2**15, 2**17)))
+            spread, dropout = 0.05, 0.1
         sharpness = 11 * min(1, bits / 256) ** 0.3
         shares = (data.counts + 0.5) / (data.item_count + 1)
-        self.input = InputLayer(width, bits, random)
+        self.input = InputLayer(width, bits, spread, dropout, random)
         self.output = OutputLayer.of(shares, bits, sharpness, random)
         self._sampler = Sampler.of(len(shares), bits, sharpness, random)
 

@@ -8,24 +8,24 @@ from tagindex.hashing import HashFunction
 from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel
 
 _RATE = 0.1
-_DROPOUT = 0.1
-_START = 0.05  # The spread of the first weights. From much smaller ones, bits die early.
 _CONSTANT = 0.3  # The value of the feature that carries the intercept, in the last row.
 _WINDOWS = 2**16
 
 
 class InputLayer:
-    def __init__(self, width: int, bits: int, random: np.random.Generator) -> None:
-        """Sparse columns from `width` on are ignored."""
+    def __init__(
+        self, width: int, bits: int, spread: float, dropout: float, random: np.random.Generator
+    ) -> None:
+        """`spread` is that of the first weights. Sparse columns from `width` on are ignored."""
         self._random = random
         self._weights = random.random((width + 1, bits), np.float32)
         self._weights -= 0.5
-        self._weights *= _START * 12**0.5
+        self._weights *= spread * 12**0.5
         self._weights[-1] = 0
         # A head start on the sums keeps rare terms from leaping to fit their first items.
         self._squares = np.full(width + 1, 15 * (32 / bits) ** 1.5, np.float32)
-        kept = random.random(2 * _WINDOWS) > _DROPOUT
-        self._dropout = (kept / (1 - _DROPOUT)).astype(np.float32)
+        kept = random.random(2 * _WINDOWS) > dropout
+        self._dropout = (kept / (1 - dropout)).astype(np.float32)
 
     def forward(self, features: Features, items: NDArray[np.intp]) -> tuple[Features, Floats]:
         """The items' rows after dropout, and H of them."""

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -66,7 +67,9 @@ def test_a_closed_pipe_is_quiet_and_keeps_what_was_ingested(cli, tickets, tmp_pa
 def test_an_interrupted_command_leaves_nothing(tmp_path, number):
     folder = tmp_path / "new" / "tickets"
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*TAGINDEX, "train", folder, "-"], **pipes) as process:
+    # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*TAGINDEX, "train", folder, "-"], preexec_fn=heed, **pipes) as process:
         process.stdin.write(TICKETS.read_bytes() * 10)  # More than a pipe holds: it is reading.
         process.stdin.flush()
         assert folder.exists()

@@ -41,7 +41,10 @@ def test_settings_cross_whole():
 
 
 def test_every_error_has_its_own_status():
-    for kind in errors.TagindexError.__subclasses__():
+    # Not the exporters' errors, which never cross the wire.
+    for kind in (
+        k for k in errors.TagindexError.__subclasses__() if k.__module__ == errors.__name__
+    ):
         assert status_of(kind("why")).error == kind.__name__
     assert "secret" not in status_of(KeyError("secret")).message
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tagindex.codes import Codes
 from tagindex.errors import InvalidInput, TooLarge
-from tagindex.selection import BEYOND, smallest
+from tagindex.smallest import BEYOND, smallest
 from tagindex.threads import blocks
 
 Rows = NDArray[np.int32]

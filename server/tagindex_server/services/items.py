@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tagindex.collection import Collection
-
 from tagindex import limits
 from tagindex.api import Ingested, Stored
+from tagindex.collection import Collection
 from tagindex.errors import TooLarge
 from tagindex.items import Items
 from tagindex.v1 import item_service_pb2 as pb

@@ -3,7 +3,6 @@
 from functools import partial
 
 from tagindex.collection import Collection
-
 from tagindex.v1 import model_service_pb2 as pb
 from tagindex.wire.records import description_message, read_settings, version_message
 from tagindex_server.services.jobs import Jobs

@@ -57,7 +57,7 @@ class Sample(NamedTuple):
         ranks[np.argsort(owners - scores / np.float64(2), kind="stable")] = 1 + places
         chances = np.where(right, 1, np.clip(scores * len(scores) / scores.sum(), 0.1, 1))
         kept = np.flatnonzero(random.random(len(right)) < chances * np.minimum(1, 5 / ranks))
-        return kept, 1 / chances[kept]
+        return kept, (1 / chances[kept]).astype(np.float32)
 
     @classmethod
     def join(cls, samples: list[Self]) -> Self:

@@ -36,7 +36,7 @@ def run_apart(work: Callable[..., Result], *arguments: Any, progress: Progress) 
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
-            start_new_session=True,  # Ctrl-C reaches the parent alone, which ends the child.
+            process_group=0,  # Ctrl-C reaches the parent alone, which ends the child.
         )
     try:
         with suppress(ConnectionError):

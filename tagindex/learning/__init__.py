@@ -22,7 +22,7 @@ from tagindex.threads import serial_blas
 _DEFAULTS = Settings()
 
 
-def train(content: ContentLike, tags: Iterable[Iterable[str]], **settings: Any) -> Tagger:
+def train(content: ContentLike, tags: Iterable[Iterable[str] | None], **settings: Any) -> Tagger:
     """A tagger for texts, a matrix or a SciPy sparse matrix, given each row's tags.
 
     The keywords are the fields of `Settings`.

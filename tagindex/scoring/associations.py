@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tagindex.kernels import Ints, Rows, fast_kernel, inner_kernel
 from tagindex.prefetch import prefetch
+from tagindex.scoring.selection import next_above
 
 # weight: the term's weight in the tag's classifier, in 1 / WEIGHT_UNIT.
 # share: the square of the share of the term's items that have the tag, from 1 to 255.
@@ -34,14 +35,14 @@ class Tally(NamedTuple):
 
     sums: NDArray[np.int64]
     touched: NDArray[np.uint32]
+    keys: NDArray[np.int64]  # Scratch for `strongest`.
     filled: NDArray[np.int64]  # One value: how much of `touched` is in use.
 
 
 @fast_kernel
 def new_tally(tag_count: int) -> Tally:
-    return Tally(
-        np.zeros(tag_count, np.int64), np.empty(tag_count + 1, np.uint32), np.zeros(1, np.int64)
-    )
+    touched, keys = np.empty(tag_count + 1, np.uint32), np.empty(tag_count + 1, np.int64)
+    return Tally(np.zeros(tag_count, np.int64), touched, keys, np.zeros(1, np.int64))
 
 
 @inner_kernel
@@ -96,17 +97,13 @@ def name_sum(sums: np.int64) -> np.float32:
 @inner_kernel
 def strongest(tally: Tally, listed: NDArray[np.bool_], best: NDArray[np.int64]) -> None:
     """Fills `best` with the unlisted tags that have most weight and name, then with -1."""
-    best[:] = 0
-    floor = np.int64(_LEAST_STRENGTH) << 32
+    keys, count = tally.keys, np.uint64(0)
     for at in range(tally.filled[0]):
         tag = tally.touched[at]
-        sums = tally.sums[tag]
-        key = ((sums >> _WEIGHT_BIT) + ((sums & 0xFFF) << 8)) * (not listed[tag]) << 32 | np.int64(
-            tag
-        )
-        if key > floor:
-            for place in range(len(best)):
-                best[place], key = max(best[place], key), min(best[place], key)
-            floor = max(floor, best[-1])
+        strength = (tally.sums[tag] >> _WEIGHT_BIT) + ((tally.sums[tag] & 0xFFF) << 8)
+        keys[count] = -strength << 32 | np.int64(tag)
+        count += np.uint64((strength > _LEAST_STRENGTH) & ~listed[tag])
+    key = np.int64(-(1 << 62))
     for place in range(len(best)):
-        best[place] = best[place] & 0xFFFFFFFF if best[place] else -1
+        key = next_above(keys, count, key) if place < count else -1
+        best[place] = key & 0xFFFFFFFF if place < count else -1

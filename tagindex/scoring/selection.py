@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.kernels import Floats, Ints, Offsets, kernel
+from tagindex.kernels import Floats, Ints, Offsets, inner_kernel, kernel
 
 _STEPS = 1_000_000  # Scores are compared as users see them, at six decimals.
 _FEW = 16  # Up to this many results are picked one by one; for more, a sort is faster.
@@ -69,7 +69,7 @@ def select(
         for rank in range(found):
             if end - ends[item] == top_k:
                 break
-            key = keys[rank] if in_order else _next_above(keys, found, key)
+            key = keys[rank] if in_order else next_above(keys, found, key)
             if key < 0:
                 break
             tag = key & 0x7FFFFFFF
@@ -82,9 +82,9 @@ def select(
     return ends, kept_tags[:end], kept_scores[:end], kept_distances[:end]
 
 
-@kernel
-def _next_above(keys: NDArray[np.int64], count: int, floor: np.int64) -> np.int64:
-    """The least key above `floor`, or a negative number if there is none."""
+@inner_kernel
+def next_above(keys: NDArray[np.int64], count: int, floor: np.int64) -> np.int64:
+    """The least key above `floor`. Where no key is negative, a negative result means none."""
     least = np.uint64(1 << 63)
     for at in range(count):
         least = min(least, np.uint64(keys[at] - floor - 1))

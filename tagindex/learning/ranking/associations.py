@@ -10,11 +10,17 @@ from tagindex.kernels import Floats, Ints, Rows, fast_kernel
 from tagindex.prefetch import prefetch
 from tagindex.scoring.associations import POSTING, WEIGHT_UNIT, Associations
 
-TAGS_PER_TERM, TAGS_PER_TAG = 24, 64
+
+class Budget(NamedTuple):
+    per_term: int  # The tags that a term keeps.
+    least_worth: float  # Of a pair in the final table: the size of its weight plus half its share.
+
+
+FOR_TERMS, FOR_KNOWN_TAGS = Budget(24, 0.17), Budget(64, 0.06)
 
 _RATE = 0.35
 _MARGIN = 0.2
-_LEAST_WEIGHT, _LEAST_SHARE, _LEAST_NAME = 0.05, 0.1, 0.03  # A pair under all three is dropped.
+_LEAST_NAME = 0.03
 
 
 class _Pairs(NamedTuple):
@@ -29,11 +35,11 @@ class _Pairs(NamedTuple):
 class AssociationLearner:
     """One linear classifier per tag under a squared hinge loss, on the pairs that are kept.
 
-    With `per_term` tags kept for a term, an item costs the same however many tags there are.
+    With only a few tags kept for a term, an item costs the same however many tags there are.
     """
 
-    def __init__(self, width: int, tag_counts: NDArray, per_term: int) -> None:
-        self._per_term = per_term
+    def __init__(self, width: int, tag_counts: NDArray, budget: Budget) -> None:
+        self._per_term, self._least_worth = budget
         self._rarity = ((tag_counts + 5.0) ** -0.5).astype(np.float32)
         self._term_counts = np.zeros(width, np.float32)
         none = np.zeros(0, np.float32)
@@ -71,7 +77,9 @@ class AssociationLearner:
         )
         by_term.data[by_term.data < _LEAST_NAME] = 0
         by_term.eliminate_zeros()
-        offsets, postings = _tabulate(self._pairs, self._term_counts, Rows.of(by_term), shape[1])
+        offsets, postings = _tabulate(
+            self._pairs, self._term_counts, Rows.of(by_term), shape[1], self._least_worth
+        )
         return Associations(offsets, postings.copy())
 
 
@@ -192,7 +200,9 @@ def _descend(
 
 
 @fast_kernel
-def _tabulate(pairs: _Pairs, term_counts: Floats, names: Rows, tag_count: int) -> tuple:
+def _tabulate(
+    pairs: _Pairs, term_counts: Floats, names: Rows, tag_count: int, least_worth: float
+) -> tuple:
     offsets = np.zeros(len(pairs.offsets), np.int32)
     postings = np.empty(len(pairs.tags) + len(names.columns), POSTING)
     name_parts = np.zeros(tag_count, np.float32)
@@ -204,7 +214,7 @@ def _tabulate(pairs: _Pairs, term_counts: Floats, names: Rows, tag_count: int) -
         for at in range(pairs.offsets[term], pairs.offsets[term + 1]):
             tag, weight = pairs.tags[at], pairs.weights[at]
             share = pairs.counts[at] / (term_counts[term] + 1)
-            if abs(weight) >= _LEAST_WEIGHT or share >= _LEAST_SHARE:
+            if abs(weight) + share / 2 >= least_worth:
                 _post(postings, end, tag, weight, share, name_parts[tag])
                 name_parts[tag] = 0
                 end += 1

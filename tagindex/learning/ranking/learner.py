@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tagindex.codes import pack
 from tagindex.kernels import Floats, Rows
 from tagindex.learning.calibration import split_tags
-from tagindex.learning.ranking.associations import TAGS_PER_TAG, TAGS_PER_TERM, AssociationLearner
+from tagindex.learning.ranking.associations import FOR_KNOWN_TAGS, FOR_TERMS, AssociationLearner
 from tagindex.learning.ranking.blends import fit_blends
 from tagindex.learning.ranking.embedding import Embedding
 from tagindex.learning.ranking.network import prior_blend
@@ -35,8 +35,8 @@ class RankingLearner:
         self._random = np.random.default_rng(settings.seed)
         self._embedding = Embedding(data, settings.bits, self._random)
         width = data.featurizer.width
-        self._terms = AssociationLearner(0 if data.dense else width, data.counts, TAGS_PER_TERM)
-        self._known = AssociationLearner(len(data.tags), data.counts, TAGS_PER_TAG)
+        self._terms = AssociationLearner(0 if data.dense else width, data.counts, FOR_TERMS)
+        self._known = AssociationLearner(len(data.tags), data.counts, FOR_KNOWN_TAGS)
         self._names = data.featurize(data.tags) if data.kind == "text" else None
         self._blends = prior_blend(), prior_blend()
         # Linear classifiers make little of dense or few features: H and the votes must do more.

@@ -24,7 +24,13 @@ from tagindex.threads import set_threads, thread_count
 Result = TypeVar("Result")
 
 _HEARTBEAT_SECONDS = 0.1
-_CHILD = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as p; p.work_for(sys.argv[1])"
+_CHILD = f"""
+import os, sys
+os.nice(10)  # Queries come first.
+sys.path[:] = sys.argv[2:]
+from {__name__} import work_for
+work_for(sys.argv[1])
+"""
 
 
 def run_apart(work: Callable[..., Result], *arguments: Any, progress: Progress) -> Result:
@@ -77,7 +83,6 @@ def work_for(descriptor: str) -> None:
 
     threads, work, arguments = parent.recv()
     threading.Thread(target=end_with_parent, daemon=True).start()
-    os.nice(10)  # Queries come first.
     set_threads(threads)
     try:
         send("result", work(*arguments, report))

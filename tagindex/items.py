@@ -14,6 +14,7 @@ from scipy import sparse
 
 from tagindex import limits
 from tagindex.errors import InvalidInput, InvalidItem
+from tagindex.threads import blocks
 
 Kind = Literal["text", "dense", "sparse"]
 
@@ -79,7 +80,14 @@ def take(column: Any, rows: slice | Sequence[int] | NDArray[np.integer]) -> Any:
     """Some rows of a list, an array or a sparse matrix."""
     if isinstance(column, list) and not isinstance(rows, slice):
         return [column[row] for row in np.asarray(rows).tolist()]
-    return column[rows]
+    return column[rows if isinstance(rows, slice) else np.asarray(rows, np.intp)]
+
+
+def content_blocks(content: Content, size: int) -> list[slice]:
+    """Slices of at most `size` items, and fewer where texts are long, which bounds their memory."""
+    count = row_count(content)
+    characters = sum(map(len, content)) if isinstance(content, list) else 0
+    return blocks(count, min(size, 1 + (count << 20) // (characters + 1)))
 
 
 def join_content(parts: Sequence[Any]) -> Content:

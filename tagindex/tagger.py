@@ -13,20 +13,19 @@ from tagindex.codes import Codes
 from tagindex.errors import InvalidInput
 from tagindex.features import has_signal
 from tagindex.hits import Hits
-from tagindex.items import Content, ContentLike, as_content, row_count, sparse_rows
+from tagindex.items import Content, ContentLike, as_content, content_blocks, row_count, sparse_rows
 from tagindex.kernels import Rows
 from tagindex.model import Model
 from tagindex.options import Filter, Ranking
 from tagindex.scoring.ranker import Block, Cut, Ranker
 from tagindex.scoring.selection import Scored
-from tagindex.threads import blocks, parallel_map
+from tagindex.threads import parallel_map
 from tagindex.vocabulary import Edits, Vocabulary
 
 TagLists = Sequence[Sequence[str]]
 Result = TypeVar("Result")
 
 _BLOCK = 512  # Items that go through the steps together: their arrays stay in the CPU's cache.
-_BLOCK_CHARACTERS = 1 << 20  # Fewer of them, if they are long texts.
 _FEW = 8  # Up to this many items, managing threads would cost more than the work.
 _NO_EDITS = Edits()
 
@@ -167,9 +166,7 @@ class Tagger:
 
         if count <= _FEW:
             return [run(slice(0, count))] if count else []
-        characters = sum(map(len, content)) if isinstance(content, list) else 0
-        size = min(_BLOCK, 1 + _BLOCK_CHARACTERS * count // (characters + 1))
-        return parallel_map(run, blocks(count, size))
+        return parallel_map(run, content_blocks(content, _BLOCK))
 
     def _answer(
         self,

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tagindex.features.text import PAIR, STEM, WORD, character_classes, text_terms
-from tagindex.items import Content, row_count
+from tagindex.items import Content, content_blocks, row_count
 from tagindex.kernels import Floats, Offsets, Rows, kernel
 from tagindex.prefetch import prefetch
-from tagindex.threads import blocks, parallel_map
+from tagindex.threads import parallel_map
 
 Keys = NDArray[np.uint64]
 
@@ -57,7 +57,7 @@ def _survey_texts(texts: list[str]) -> _Survey:
     classes = character_classes()
     keys = np.concatenate(
         parallel_map(
-            lambda rows: text_terms(texts[rows], classes)[1].copy(), blocks(len(texts), 256)
+            lambda rows: text_terms(texts[rows], classes)[1].copy(), content_blocks(texts, 256)
         )
     )
     keys.sort()

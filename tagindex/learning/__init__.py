@@ -12,7 +12,8 @@ from tagindex.items import ContentLike, Items, as_content, row_count
 from tagindex.learning.calibration import calibrated
 from tagindex.learning.new_tags import fit_tag as fit_tag
 from tagindex.learning.ranking.learner import RankingLearner
-from tagindex.learning.training_set import Source, TrainingSet
+from tagindex.learning.survey import Source
+from tagindex.learning.training_set import TrainingSet
 from tagindex.model import Model
 from tagindex.progress import Progress, progress_bar, silent
 from tagindex.settings import Settings

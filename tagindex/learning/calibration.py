@@ -9,7 +9,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
 from tagindex.kernels import Floats, Rows
-from tagindex.learning.training_set import Shard
+from tagindex.learning.survey import Shard
 from tagindex.model import Model
 from tagindex.scoring.ranker import Block, Cut, Ranker
 from tagindex.scoring.selection import Scored

@@ -8,7 +8,8 @@ from tagindex.codes import pack
 from tagindex.hashing import HashFunction
 from tagindex.kernels import Rows
 from tagindex.learning import papers
-from tagindex.learning.training_set import Shard, TrainingSet
+from tagindex.learning.survey import Shard
+from tagindex.learning.training_set import TrainingSet
 from tagindex.model import LearnedCodes
 from tagindex.progress import Progress
 from tagindex.scoring.completion import fingerprints

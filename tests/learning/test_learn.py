@@ -6,7 +6,7 @@ import tagindex
 from tagindex import threads
 from tagindex.errors import Cancelled, InvalidInput
 from tagindex.items import Items, take
-from tagindex.learning import fit_tag, learn, training_set
+from tagindex.learning import fit_tag, learn, survey
 from tagindex.settings import METHODS, Settings
 from tagindex.vocabulary import Edits
 from tests.planted import KINDS, planted
@@ -43,7 +43,7 @@ def test_one_seed_gives_one_model_whatever_the_threads_and_the_order(kind, tmp_p
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_items_too_many_to_hold_are_streamed(kind, method, monkeypatch, tmp_path):
-    monkeypatch.setattr(training_set, "SHARD_BYTES", 60_000)
+    monkeypatch.setattr(survey, "SHARD_BYTES", 60_000)
     items, passes, sizes = planted(kind, count=1200), [], []
 
     def source():

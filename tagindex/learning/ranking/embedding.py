@@ -10,7 +10,8 @@ from tagindex.kernels import Floats, Rows
 from tagindex.learning.ranking.draws import Sampler, draw
 from tagindex.learning.ranking.input_layer import InputLayer
 from tagindex.learning.ranking.output_layer import OutputLayer, update_tags
-from tagindex.learning.training_set import Shard, TrainingSet
+from tagindex.learning.survey import Shard
+from tagindex.learning.training_set import TrainingSet
 from tagindex.threads import blocks, thread_count
 
 

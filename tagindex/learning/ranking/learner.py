@@ -13,7 +13,8 @@ from tagindex.learning.ranking.associations import FOR_KNOWN_TAGS, FOR_TERMS, As
 from tagindex.learning.ranking.blends import fit_blends
 from tagindex.learning.ranking.embedding import Embedding
 from tagindex.learning.ranking.network import prior_blend
-from tagindex.learning.training_set import Shard, TrainingSet
+from tagindex.learning.survey import Shard
+from tagindex.learning.training_set import TrainingSet
 from tagindex.progress import Progress
 from tagindex.scoring.associations import Associations
 from tagindex.scoring.rescorer import Rescorer, Voters

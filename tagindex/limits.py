@@ -17,3 +17,4 @@ BLOCK_HITS = 64_000_000  # Tags within the radius, for one block of a library ca
 RESULT_HITS = 1_000_000  # Items in the answer to one search; tags in the answer to one RPC.
 NEIGHBOURS = 100  # Of each item, in the papers' similarity graph.
 MESSAGE_BYTES = 32 * 2**20  # In one request, over gRPC or HTTP.
+MESSAGE_VALUES = 4_000_000  # Its strings over gRPC; its opening brackets, in text or not, in JSON.

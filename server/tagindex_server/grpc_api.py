@@ -14,6 +14,7 @@ from tagindex import limits
 from tagindex.errors import Cancelled, InvalidInput
 from tagindex.wire.methods import METHODS, SERVICES, Method
 from tagindex.wire.status import status_of
+from tagindex_server.counting import check_protobuf
 from tagindex_server.dispatch import Codec, Dispatcher
 from tagindex_server.gate import Call, Gate
 from tagindex_server.health import Health
@@ -23,6 +24,7 @@ FORWARDED = "forwarded"
 
 
 def _decode(kind: Any, body: bytes) -> Any:
+    check_protobuf(kind, body)
     try:
         return kind.FromString(body)
     except DecodeError:

@@ -16,6 +16,7 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from tagindex.errors import InvalidInput
 from tagindex.wire.items import check_batch
+from tagindex_server.counting import check_json
 
 
 class _Field(NamedTuple):
@@ -29,6 +30,7 @@ class _Field(NamedTuple):
 
 
 def decode(kind: Any, body: bytes) -> Any:
+    check_json(body)
     try:
         value = orjson.loads(body.removeprefix(b"\xef\xbb\xbf") or b"{}")
     except orjson.JSONDecodeError as error:

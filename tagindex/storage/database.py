@@ -30,6 +30,7 @@ PRAGMA secure_delete = FAST;
 PRAGMA cache_size = -65536;
 PRAGMA journal_size_limit = 67108864;
 """
+_READER_SETTINGS = "PRAGMA query_only = ON; PRAGMA checkpoint_fullfsync = ON;"
 
 
 class _Connection(sqlite3.Connection):
@@ -199,7 +200,8 @@ class Database:
         pulse, log = self._pulse.value(), self.path.with_name(f"{STORE}-wal")
         # SQLite must be told if it can neither find nor make a log, as on a read-only disk.
         is_frozen = pulse and not (write or log.exists() or os.access(log.parent, os.W_OK))
-        options = "mode=rwc" if write else "immutable=1" if is_frozen else "mode=ro"
+        # Not mode=ro: the last connection to close must be able to remove the log's files.
+        options = "mode=rwc" if write else "immutable=1" if is_frozen else "mode=rw"
         connection = _Connection(
             f"{self.path.as_uri()}?{options}",
             uri=True,
@@ -208,6 +210,8 @@ class Database:
             timeout=60,
         )
         connection.frozen_at = pulse if is_frozen else None
+        if not write:
+            connection.executescript(_READER_SETTINGS)
         return connection
 
     def _format(self, connection: sqlite3.Connection) -> int:

@@ -21,7 +21,7 @@ def tags(row):
 def contents(folder):
     """SQLite's own side files come and go with readers."""
     paths = (path for path in folder.rglob("*") if path.is_file())
-    return {path: path.read_bytes() for path in paths if not path.name.endswith(("-shm", "-wal"))}
+    return {path: path.read_bytes() for path in paths}
 
 
 def test_every_setting_and_read_option_has_a_flag():

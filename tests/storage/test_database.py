@@ -75,6 +75,15 @@ def test_a_folder_that_cannot_be_written_is_read_and_followed(database, monkeypa
             assert reader.state().count == number
 
 
+def test_a_reader_leaves_no_files_behind(database):
+    database.close()
+    folder = database.path.parent
+    before = set(folder.iterdir())
+    with closing(Database(folder)) as reader:
+        assert reader.state().count == 0
+    assert set(folder.iterdir()) == before
+
+
 def test_a_snapshot_does_not_move(database):
     with database.read() as tx:
         database.write(count("a"))

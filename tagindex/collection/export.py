@@ -118,10 +118,13 @@ class _Export:
         renamed = {tag for tag, clock in log.renamed_at.items() if clock > since.clock}
         edited = renamed | {tag for tag, clock in log.toggled_at.items() if clock > since.clock}
         written = self._written_since(tx, since)
-        candidates = "1" if edited else written
-        if newest is not None:
-            candidates = f"({candidates}) AND changed <= {newest}"
-        rows = items.page(tx, cursor.position, self.state.last_row, candidates)
+
+        def rows_where(condition: str, last: int) -> list[int]:
+            if newest is not None:
+                condition = f"({condition}) AND changed <= {newest}"
+            return items.page(tx, cursor.position, last, condition)
+
+        rows = rows_where("1" if edited else written, self.state.last_row)
         if not rows:
             return 0, None
 
@@ -134,8 +137,8 @@ class _Export:
 
         last, records, found = rows[-1], items.read(tx, rows), derive(rows)
         if edited and written != "1":
-            owed = np.isin(rows, items.page(tx, cursor.position, last, written))
-            owed |= [not renamed.isdisjoint(record.tags) for record in records]
+            owed = np.isin(rows, rows_where(written, last))
+            owed |= [not renamed.isdisjoint(record.tags + record.rejected) for record in records]
             if found:
                 marked = np.fromiter(map(edited.__contains__, view.given_names()), np.bool_)
                 owed |= suggests_any(found, marked)

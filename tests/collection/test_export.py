@@ -84,6 +84,30 @@ def test_an_export_resumes_from_any_page_whatever_happens_between(trained, codes
     assert mirror.matches(trained)
 
 
+def test_a_resumed_export_loses_nothing_among_later_writes_and_edits(trained):
+    mirror = Mirror()
+    mirror.pull(trained)
+    for number in [*range(130), 210]:
+        trained.feedback(f"item-{number}", accept=["earlier"])
+    mirror.pull(trained, pages=1)
+    for number in range(64, 200):
+        trained.feedback(f"item-{number}", accept=["later"])
+    trained.block_tag("later")
+    mirror.pull(trained)
+    assert mirror.matches(trained)
+
+
+def test_a_merge_sends_the_items_whose_rejection_now_hides_a_suggestion(trained):
+    trained.ingest(one("a", text_of(0)))
+    trained.feedback("a", reject=["t5"])
+    mirror = Mirror()
+    mirror.pull(trained)
+    assert mirror.items["a"][1] == {"t0"}
+    trained.merge_tags("t5", "t0")
+    mirror.pull(trained)
+    assert mirror.items["a"][1] == set()
+
+
 def test_a_resumed_export_repeats_nothing(trained):
     mirror = Mirror()
     sent = mirror.pull(trained, pages=2)

@@ -75,9 +75,9 @@ def _parts(source: Path, target: Path) -> list[Part]:
 
 def _fingerprint(tagger: Tagger, request: Request) -> str:
     """Changes with anything but the input that would change a finished part."""
-    model = xxh3_128_hexdigest(tagger.model.tag_codes.tobytes())
+    model, codes = tagger.model, xxh3_128_hexdigest(tagger.model.tag_codes.tobytes())
     request = replace(request, reading=replace(request.reading, skip_bad=False))
-    facts = [tagger.version, model, tagger.edits, request]
+    facts = [tagger.version, codes, model.tags, float(model.threshold), tagger.edits, request]
     return xxh3_128_hexdigest(orjson.dumps(facts, default=sorted, option=orjson.OPT_SORT_KEYS))
 
 

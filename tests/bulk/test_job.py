@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -73,7 +74,9 @@ def test_a_folder_never_mixes_two_jobs(tagger, partitioned, out):
     tag_folder(tagger, source, out)
     newer = Tagger(tagger.model, version=4, edits=tagger.edits)
     unedited = Tagger(tagger.model, version=3)
-    for other, request in ((newer, None), (unedited, None), (tagger, Request({"top_k": 1}))):
+    stricter = Tagger(replace(tagger.model, threshold=0.99), version=3, edits=tagger.edits)
+    others = (newer, None), (unedited, None), (stricter, None), (tagger, Request({"top_k": 1}))
+    for other, request in others:
         with pytest.raises(InvalidInput, match="another version"):
             tag_folder(other, source, out, request)
     (source / "day=2/part.parquet").unlink()

@@ -33,6 +33,11 @@ def content_sizes(content: Content) -> NDArray[np.int64]:
 def read_items(request: Any) -> Items:
     """The checked items of any request that has `items` and `packed_items`."""
     content = read_content(request)
+    if isinstance(content, list):
+        for position, item in enumerate(request.items):
+            if not item.HasField("text"):  # Storing it would erase the content under its id.
+                reason = "give its text, vector or sparse; to change only tags, call Feedback"
+                raise InvalidItem(position, reason)
     return Items.of(read_ids(request), content, read_tags(request, row_count(content)))
 
 

@@ -42,6 +42,7 @@ STATE, LARGE = ("FAILED_PRECONDITION", 400), ("RESOURCE_EXHAUSTED", 413)
         ("LookupRadius", {"codes": ["00"], "version": 1}, BAD, "8 bytes"),
         ("LookupRadius", {"codes": ["zz"], "version": 1}, BAD, "hex"),
         ("Ingest", {"items": [ONE]}, BAD, "id is empty"),
+        ("Ingest", {"items": [{"id": "item-1", "tags": ["a"]}]}, BAD, "call Feedback"),
         ("Search", {"tag": "nothing"}, MISSING, "nothing"),
         ("Search", {}, BAD, "tag"),
         ("Train", {"settings": {"bits": 12}}, BAD, "multiple of 8"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from tagindex.tagger import Tagger
 from tagindex.threads import serial_blas
 
 _DEFAULTS = Settings()
+_LEARNED = "hash_function", "tag_codes", "rescorer", "learned_codes"  # What a learner returns.
 
 
 def train(content: ContentLike, tags: Iterable[Iterable[str] | None], **settings: Any) -> Tagger:
@@ -74,4 +74,6 @@ def learn(
         model = calibrated(model, data.validation)
         if on_validation and data.validation.tags.nnz:
             on_validation(Tagger(model), data.validation_items)
-        return replace(model, **learner.refit())
+        chosen = {name: value for name, value in vars(model).items() if name not in _LEARNED}
+        del model  # Its arrays are as large as the final ones.
+        return Model(**chosen, **learner.refit())

@@ -50,7 +50,8 @@ class AssociationLearner:
 
         Given the tags as terms too, it leaves out each tag's pair with itself.
         """
-        items = terms.tocsc()
+        flags = np.ones(terms.nnz, np.bool_)  # Lighter to transpose than the values.
+        items = sparse.csr_array((flags, terms.indices, terms.indptr), terms.shape).tocsc()
         self._term_counts += np.diff(items.indptr)
         self._pairs = _count(
             self._pairs,

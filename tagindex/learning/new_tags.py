@@ -10,7 +10,7 @@ from tagindex.errors import InvalidInput
 from tagindex.features import has_signal
 from tagindex.items import Content, ContentLike, as_content, join_content, row_count, take
 from tagindex.kernels import Floats, Ints, Rows, quantize
-from tagindex.learning.ranking.associations import FOR_TERMS, AssociationLearner
+from tagindex.learning.ranking.associations import AssociationLearner
 from tagindex.model import Model
 from tagindex.scoring.added_tags import AddedTag
 from tagindex.scoring.rescorer import Classifiers
@@ -98,7 +98,7 @@ def _associations(rows: Rows, truth: NDArray[np.bool_]) -> tuple[Ints, NDArray]:
     terms, columns = np.unique(rows.columns, return_inverse=True)
     rows = rows._replace(columns=columns.astype(np.int32))
     tags = sparse.csr_array(truth[:, None].astype(np.float32))
-    learner = AssociationLearner(len(terms), truth.sum(keepdims=True), FOR_TERMS)
+    learner = AssociationLearner(len(terms), truth.sum(keepdims=True), per_term=1)
     learner.count(rows.matrix(len(terms)), tags)
     random = np.random.default_rng(0)
     order = np.concatenate([random.permutation(len(truth)) for _ in range(3)])

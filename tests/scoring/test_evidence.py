@@ -8,7 +8,7 @@ from scipy.special import expit
 import tagindex
 from tagindex.codes import hamming
 from tagindex.index import HammingIndex
-from tagindex.learning.ranking.associations import AssociationLearner, Budget
+from tagindex.learning.ranking.associations import AssociationLearner
 from tagindex.scoring import evidence as kinds
 from tagindex.scoring.associations import WEIGHT_UNIT
 from tagindex.scoring.candidates import CandidateFinder
@@ -77,16 +77,14 @@ def test_each_term_keeps_its_most_frequent_tags_over_several_shards():
     random = np.random.default_rng(0)
     x, y = random.random((400, 12)) < 0.3, random.random((400, TAGS)) < 0.4
     terms, tags = sparse.csr_array(x, dtype=np.float32), sparse.csr_array(y, dtype=np.float32)
-    whole, parts = (
-        AssociationLearner(12, np.ones(TAGS), Budget(per_term, 0.17)) for per_term in (5, TAGS)
-    )
+    whole, parts = (AssociationLearner(12, np.ones(TAGS), per_term) for per_term in (5, TAGS))
     whole.count(terms, tags)
     for rows in (slice(150), slice(150, None)):
         parts.count(terms[rows], tags[rows])
     shares = x.T.astype(int) @ y / (x.sum(axis=0)[:, None] + 1)
     expected = np.where(shares >= 0.34, np.rint(255 * shares**2), 0)
-    assert np.array_equal(dense(parts.table(), "share"), expected)
+    assert np.array_equal(dense(parts.table(0.17), "share"), expected)
     assert np.array_equal(
-        np.sort(dense(whole.table(), "share"))[:, -6:],
+        np.sort(dense(whole.table(0.17), "share"))[:, -6:],
         np.sort(expected)[:, -6:] * [0, 1, 1, 1, 1, 1],
     )

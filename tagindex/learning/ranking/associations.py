@@ -10,13 +10,7 @@ from tagindex.kernels import Floats, Ints, Rows, fast_kernel
 from tagindex.prefetch import prefetch
 from tagindex.scoring.associations import POSTING, WEIGHT_UNIT, Associations
 
-
-class Budget(NamedTuple):
-    per_term: int  # The tags that a term keeps.
-    least_worth: float  # Of a pair in the final table: the size of its weight plus half its share.
-
-
-FOR_TERMS, FOR_KNOWN_TAGS = Budget(24, 0.17), Budget(64, 0.06)
+TAGS_PER_TERM, TAGS_PER_TAG = 24, 64
 
 _RATE = 0.35
 _MARGIN = 0.2
@@ -38,8 +32,8 @@ class AssociationLearner:
     With only a few tags kept for a term, an item costs the same however many tags there are.
     """
 
-    def __init__(self, width: int, tag_counts: NDArray, budget: Budget) -> None:
-        self._per_term, self._least_worth = budget
+    def __init__(self, width: int, tag_counts: NDArray, per_term: int) -> None:
+        self._per_term = per_term
         self._rarity = ((tag_counts + 5.0) ** -0.5).astype(np.float32)
         self._term_counts = np.zeros(width, np.float32)
         none = np.zeros(0, np.float32)
@@ -70,8 +64,13 @@ class AssociationLearner:
             self._pairs, terms, tags, rejected, order, paces * np.float32(_RATE), len(self._rarity)
         )
 
-    def table(self, names: sparse.csr_array | None = None) -> Associations:
-        """The pairs that matter. `names` holds each tag's name as a row of terms."""
+    def table(
+        self, least_worth: float = 0.06, names: sparse.csr_array | None = None
+    ) -> Associations:
+        """The pairs whose worth, the size of the weight plus half the share, is enough.
+
+        `names` holds each tag's name as a row of terms.
+        """
         shape = len(self._term_counts), len(self._rarity)
         by_term = (
             sparse.csr_array(shape, dtype=np.float32) if names is None else names.power(2).T.tocsr()
@@ -79,7 +78,7 @@ class AssociationLearner:
         by_term.data[by_term.data < _LEAST_NAME] = 0
         by_term.eliminate_zeros()
         offsets, postings = _tabulate(
-            self._pairs, self._term_counts, Rows.of(by_term), shape[1], self._least_worth
+            self._pairs, self._term_counts, Rows.of(by_term), shape[1], least_worth
         )
         return Associations(offsets, postings.copy())
 

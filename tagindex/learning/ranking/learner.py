@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tagindex.codes import pack
 from tagindex.kernels import Floats, Rows
 from tagindex.learning.calibration import split_tags
-from tagindex.learning.ranking.associations import FOR_KNOWN_TAGS, FOR_TERMS, AssociationLearner
+from tagindex.learning.ranking.associations import TAGS_PER_TAG, TAGS_PER_TERM, AssociationLearner
 from tagindex.learning.ranking.blends import fit_blends
 from tagindex.learning.ranking.embedding import Embedding
 from tagindex.learning.ranking.network import prior_blend
@@ -26,7 +26,6 @@ Learn = Callable[[Shard, NDArray[np.intp], Floats], None]
 
 _LAST_PACE, _REFIT_PACE = 0.2, 0.3
 _MOST_VOTERS = 2**14
-_POINTED = 8
 _FEW_FEATURES = 1024
 
 
@@ -36,8 +35,8 @@ class RankingLearner:
         self._random = np.random.default_rng(settings.seed)
         self._embedding = Embedding(data, settings.bits, self._random)
         width = data.featurizer.width
-        self._terms = AssociationLearner(0 if data.dense else width, data.counts, FOR_TERMS)
-        self._known = AssociationLearner(len(data.tags), data.counts, FOR_KNOWN_TAGS)
+        self._terms = AssociationLearner(0 if data.dense else width, data.counts, TAGS_PER_TERM)
+        self._known = AssociationLearner(len(data.tags), data.counts, TAGS_PER_TAG)
         self._names = data.featurize(data.tags) if data.kind == "text" else None
         self._blends = prior_blend(), prior_blend()
         # Linear classifiers make little of dense or few features: H and the votes must do more.
@@ -108,15 +107,17 @@ class RankingLearner:
             items = Shard.join([*more_voters, data.sample(room)])
             voters = Voters.of(hash_function(items.inputs()).codes, items.tags)
         tags_per_item = data.counts.sum() / data.item_count
+        # The rarer the tags, the less their codes know, and the more the terms must say.
+        least_worth = float(np.clip(0.04 * np.median(data.counts) ** 0.5, 0.06, 0.17))
         rescorer = Rescorer(
             self._embedding.output.classifiers(counts),
-            self._terms.table(self._names),
+            self._terms.table(least_worth, self._names),
             Associations.empty(),
             self._known.table(),
             voters,
             *self._blends,
-            shortlist_size=int(20 + 2 * tags_per_item) // 8 * 8 + _POINTED * data.dense,
-            pointed_size=_POINTED,
+            shortlist_size=int(20 + 2 * tags_per_item) // 8 * 8 + 8 * data.dense,
+            pointed_size=min(32, 8 + len(data.tags) // 4_000 * 8),
         )
         tag_codes = pack(self._embedding.output.relaxed)
         return {"hash_function": hash_function, "tag_codes": tag_codes, "rescorer": rescorer}

@@ -19,3 +19,8 @@ def signs(codes: Codes) -> NDArray[np.float32]:
 def hamming(left: Codes, right: Codes) -> NDArray[np.int32]:
     """The distances between rows, with broadcasting."""
     return np.bitwise_count(left ^ right).sum(axis=-1, dtype=np.int32)
+
+
+def hex_codes(codes: Codes) -> list[str]:
+    """Codes as every interface shows them."""
+    return codes.tobytes().hex(" ", codes.shape[1]).split()

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tagindex.codes import hex_codes
 from tagindex.errors import InvalidInput
 from tagindex.exporters.parquet import SCHEMA, hits_column
-from tagindex.exporters.records import hex_codes
 from tagindex.exporters.whole_file import whole_file
 from tagindex.items import Items
 from tagindex.options import Ranking

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tagindex.cli.parsing import Parser, text
-from tagindex.cli.terminal import counted, warn
+from tagindex.cli.terminal import warn
 from tagindex.errors import InvalidInput
 from tagindex.options import Filter
+from tagindex.wording import counted
 
 if TYPE_CHECKING:
     from tagindex.api import TagApi

@@ -3,7 +3,6 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,11 +52,11 @@ def given_items(args: Namespace, *, ignore_tags: bool = False) -> Iterator["Item
     if "text" in args and " " in args.files[0] and not os.path.exists(args.files[0]):  # noqa: PTH110
         args.parser.error(f"there is no file {args.files[0]!r:.60}; text goes after --text")
     reading = read_items(args.files, _options(args), ignore_tags=ignore_tags)
-    from tagindex.threads import thread_count
+    from tagindex.readers.ahead import read_ahead
 
     # A pipe may never deliver, and a thread that waits on one could not be stopped.
     on_disk = all(Path(name).is_file() or Path(name).is_dir() for name in args.files)
-    yield from _read_ahead(iter(reading)) if on_disk and thread_count() > 1 else reading
+    yield from read_ahead(iter(reading)) if on_disk else reading
     for notice in reading.summary.notices:
         warn(notice)
 
@@ -65,15 +64,6 @@ def given_items(args: Namespace, *, ignore_tags: bool = False) -> Iterator["Item
 def dry_run(args: Namespace) -> None:
     found = read_items(args.files, _options(args)).dry_run().as_json()
     Output(args).details(found)
-
-
-def _read_ahead(batches: Iterator["Items"]) -> Iterator["Items"]:
-    """Reads the next batch while the caller works on this one."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield batch
 
 
 def _options(args: Namespace) -> ReadOptions:

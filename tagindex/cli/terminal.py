@@ -35,10 +35,6 @@ def warn(message: str) -> None:
     say(f"tagindex: warning: {message}")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 class Table:
     """Prints rows as they come, in columns that widen when a later batch needs it."""
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tagindex.api import ExportPage, Stored
-from tagindex.exporters.records import hex_codes
+from tagindex.codes import hex_codes
 from tagindex.hits import Hits, shown_scores
 
 _HIT = pa.struct({"tag": pa.string(), "score": pa.float64(), "distance": pa.int32()})

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from tagindex.api import ExportPage, Stored
-from tagindex.codes import Codes
+from tagindex.codes import hex_codes
 from tagindex.hits import Hits, shown_scores
 
 Record = dict[str, Any]
@@ -29,10 +29,6 @@ def hit_records(hits: Hits) -> list[list[Record]]:
 
 def suggested_names(hits: Hits) -> list[list[str]]:
     return _by_item(_names(hits), hits)
-
-
-def hex_codes(codes: Codes) -> list[str]:
-    return codes.tobytes().hex(" ", codes.shape[1]).split() if len(codes) else []
 
 
 def result_records(ids: Sequence[str], hits: Hits) -> list[Record]:

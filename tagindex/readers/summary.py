@@ -10,6 +10,7 @@ import numpy as np
 from tagindex.items import Content, Items, Kind
 from tagindex.readers.repeats import Tally
 from tagindex.readers.source import Source
+from tagindex.wording import counted
 
 _SHOWN = 3
 
@@ -54,12 +55,12 @@ class Summary:
         notices = [text for source in self.sources for text in source.notices.values()]
         if self.rejected:
             notices.append(
-                f"skipped {_counted(self.rejected, 'bad row')}, written to {self.rejects_file}; "
+                f"skipped {counted(self.rejected, 'bad row')}, written to {self.rejects_file}; "
                 f"the first is {self.first_rejected}"
             )
         if self.repeated_ids:
             notices.append(
-                f"{_counted(self.repeated_ids, 'row')} with a repeated id, such as "
+                f"{counted(self.repeated_ids, 'row')} with a repeated id, such as "
                 f"{', '.join(map(repr, self._repeated))}; a collection keeps the last row of each"
             )
         spellings = defaultdict(list)
@@ -88,10 +89,6 @@ class Summary:
             "examples": self.examples,
             "notices": self.notices,
         }
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _preview(content: Content, row: int) -> dict[str, Any]:

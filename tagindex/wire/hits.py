@@ -81,10 +81,6 @@ def unpack_codes(packed: PackedCodes) -> Codes:
     return from_column(packed.codes, np.dtype(np.uint8), "codes", width).reshape(-1, width)
 
 
-def hex_codes(codes: Codes) -> list[str]:
-    return codes.tobytes().hex(" ", codes.shape[1]).split()
-
-
 def read_hex_codes(codes: Sequence[str]) -> Codes:
     rows = []
     for position, code in enumerate(codes):

@@ -5,11 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from tagindex.api import Description, Stored, TagInfo, VersionInfo
+from tagindex.codes import hex_codes
 from tagindex.items import Items
 from tagindex.settings import Settings
 from tagindex.v1 import model_service_pb2 as models
 from tagindex.v1 import tag_service_pb2 as tags
-from tagindex.wire.hits import add_hits, hex_codes, pack_codes, pack_hits, unpack_codes, unpack_hits
+from tagindex.wire.hits import add_hits, pack_codes, pack_hits, unpack_codes, unpack_hits
 from tagindex.wire.items import (
     add_content,
     pack_content,

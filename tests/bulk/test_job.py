@@ -7,9 +7,10 @@ import pytest
 
 from tagindex.bulk import Request, tag_folder
 from tagindex.cli import run
+from tagindex.codes import hex_codes
 from tagindex.collection import Collection
 from tagindex.errors import Cancelled, InvalidInput
-from tagindex.exporters.records import hex_codes, hit_records
+from tagindex.exporters.records import hit_records
 from tagindex.readers import ReadOptions
 from tagindex.settings import Settings
 from tagindex.tagger import Tagger

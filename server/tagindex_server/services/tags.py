@@ -6,6 +6,7 @@ from typing import Any
 
 from tagindex import limits
 from tagindex.api import Encoded
+from tagindex.codes import hex_codes
 from tagindex.collection import Collection
 from tagindex.errors import InvalidInput
 from tagindex.hits import Hits
@@ -101,7 +102,7 @@ class TagService:
         if request.pack:
             wire.pack_codes(response.packed_codes, encoded.codes)
         else:
-            response.codes.extend(wire.hex_codes(encoded.codes))
+            response.codes.extend(hex_codes(encoded.codes))
         return response
 
     def related_tags(self, request: pb.RelatedTagsRequest) -> pb.RelatedTagsResponse:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from tagindex.cli.opening import reading
 from tagindex.cli.output import Output, stored_rows
 from tagindex.cli.parsing import Parser, text
-from tagindex.cli.terminal import counted, say, warn
+from tagindex.cli.terminal import say, warn
 from tagindex.errors import WrongState
 from tagindex.exporters import FIELD_PREFIX, FILE_FORMATS
+from tagindex.wording import counted
 
 if TYPE_CHECKING:
     from tagindex.api import TagApi

@@ -10,7 +10,8 @@ from tagindex.cli.inputs import add_dry_run, add_files, dry_run, given_items, re
 from tagindex.cli.opening import creating, reading, writing
 from tagindex.cli.output import Output, stored_rows
 from tagindex.cli.parsing import Parser, text
-from tagindex.cli.terminal import counted, say
+from tagindex.cli.terminal import say
+from tagindex.wording import counted
 
 if TYPE_CHECKING:
     from tagindex.api import Ingested, TagApi

@@ -93,7 +93,7 @@ def lookup(args: Namespace) -> None:
 def encode(args: Namespace) -> None:
     """Print each item's binary code, in hex."""
     require_one(args, FILE=args.files, text=args.text)
-    from tagindex.exporters.records import hex_codes
+    from tagindex.codes import hex_codes
 
     with reading(args.folder) as api:
         output = Output(args)

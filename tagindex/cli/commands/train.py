@@ -12,9 +12,10 @@ from tagindex.cli.inputs import add_dry_run, add_files, dry_run
 from tagindex.cli.opening import creating, is_new
 from tagindex.cli.output import Output
 from tagindex.cli.parsing import Parser, add_fields, given_fields
-from tagindex.cli.terminal import counted, say
+from tagindex.cli.terminal import say
 from tagindex.errors import WrongState
 from tagindex.settings import Settings
+from tagindex.wording import counted
 
 if TYPE_CHECKING:
     from tagindex.api import TagApi, VersionInfo

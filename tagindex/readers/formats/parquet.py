@@ -1,7 +1,6 @@
 """A Parquet file, or a folder of them."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -17,11 +16,11 @@ from numpy.typing import NDArray
 from tagindex import limits
 from tagindex.errors import InvalidInput
 from tagindex.items import Content, sparse_rows
+from tagindex.readers.ahead import read_ahead
 from tagindex.readers.cells import as_ids, content_of
 from tagindex.readers.columns import Columns, check_flags, find_columns, report_columns
 from tagindex.readers.rows import CHUNK_ROWS, Chunk, Parsed
 from tagindex.readers.source import LONG_ROW, Source
-from tagindex.threads import thread_count
 
 _CHUNK_BYTES = 1 << 23
 
@@ -73,24 +72,12 @@ def _chunks(source: Source, stream: IO[bytes]) -> Iterator[Chunk]:
     used = [name for name in stored if name in columns.used]
     size = _rows_per_chunk(source, file.metadata, used)
     first = 1
-    for batch in _read_ahead(file.iter_batches(size, columns=used, use_threads=False)):
+    for batch in read_ahead(file.iter_batches(size, columns=used, use_threads=False)):
         numbers = range(first, first + len(batch))
         for name, (start, step) in ranges.items():
             batch = batch.append_column(name, pa.array(start + step * (np.array(numbers) - 1)))
         yield Chunk(numbers, batch, partial(_parse, columns), _show, "row", source.name)
         first += len(batch)
-
-
-def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Unpacks the next batch while the caller works on this one. Arrow releases the GIL."""
-    if thread_count() == 1:
-        yield from batches
-        return
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
 
 
 def _pandas_ranges(schema: pa.Schema) -> dict[str, tuple[int, int]]:

@@ -5,7 +5,6 @@ start-up; the library has the same items in memory. Dask has one worker process 
 """
 
 import shutil
-import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,11 +15,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from distributed import LocalCluster
 
-from benchmarks.frame import Row, Run, main, median_seconds, run_process
+from benchmarks.frame import TAGINDEX, Row, Run, main, median_seconds, run_process
 from tagindex.collection import Collection
 from tagindex.items import Content, take
 
-TAGINDEX = [sys.executable, "-m", "tagindex"]
 PARTS = 10
 LOOPBACK = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": None}
 

@@ -1,7 +1,6 @@
 """`tagindex predict` on a large Parquet file, as a whole command, against the library."""
 
 import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.frame import Row, Run, main, median_seconds, run_process
+from benchmarks.frame import TAGINDEX, Row, Run, main, median_seconds, run_process
 from tagindex.collection import Collection
 from tagindex.items import Content, take
 from tagindex.readers import read_items
 from tagindex.threads import blocks
 
-TAGINDEX = [sys.executable, "-m", "tagindex"]
 TOP_K = 5
 BATCH = 8_192
 

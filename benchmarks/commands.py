@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean, median
 
-from benchmarks.frame import Dataset, Row, Run, main, run_process
+from benchmarks.frame import TAGINDEX, Dataset, Row, Run, main, run_process
 from benchmarks.peers.trials import Trials
 
-TAGINDEX = [sys.executable, "-m", "tagindex"]
 ANSWER = "import sys, tagindex; print(tagindex.Tagger.load(sys.argv[1]).predict(sys.argv[2]))"
 
 

@@ -9,13 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.frame import TAGINDEX
 from tagindex.client import Client
 from tagindex.collection import Collection
 from tagindex.items import Items
 from tagindex.owner import connect_to_owner
 from tagindex.threads import blocks, thread_count
-
-TAGINDEX = [sys.executable, "-m", "tagindex"]
 
 
 def generated(count: int, tags: int, dimensions: int, first: int = 0) -> Iterator[Items]:

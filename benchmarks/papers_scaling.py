@@ -1,6 +1,5 @@
 """`hashtcp` at 32 bits on a large data set: peak memory, and time on all items against a tenth."""
 
-import sys
 import time
 from collections.abc import Iterator
 from statistics import median
@@ -8,7 +7,7 @@ from statistics import median
 import numpy as np
 
 import tagindex
-from benchmarks.frame import Row, Run, main, run_process
+from benchmarks.frame import TAGINDEX, Row, Run, main, run_process
 from tagindex.items import Items
 
 
@@ -24,7 +23,7 @@ def measure(run: Run, *, runs: int = 3) -> Iterator[Row]:
         detail = f"{whole:.1f} s for {len(items):,} items against {part:.2f} s"
         against = "a random tenth of the items"
         yield Row(what, against, whole / part, 13, at_most=True, threads=threads, detail=detail)
-    command = [sys.executable, "-m", "tagindex", "train", run.scratch / "c", dataset.file("train")]
+    command = [*TAGINDEX, "train", run.scratch / "c", dataset.file("train")]
     finished = run_process([*command, "--method", "hashtcp", "--bits", "32"])
     detail = f"the whole `tagindex train` command, {finished.seconds:.0f} s"
     peak = finished.peak_bytes / 1e9

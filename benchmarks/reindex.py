@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.frame import Row, Run, main, median_seconds, run_process
-from benchmarks.generated import TAGINDEX, fill, generated, served
+from benchmarks.frame import TAGINDEX, Row, Run, main, median_seconds, run_process
+from benchmarks.generated import fill, generated, served
 from tagindex.client import Client
 from tagindex.collection import Collection
 from tagindex.storage.database import STORE

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import orjson
 
-from benchmarks.frame import Row, Run, main, median_seconds, run_process, use_threads
+from benchmarks.frame import TAGINDEX, Row, Run, main, median_seconds, run_process, use_threads
 from benchmarks.frame.metered import resident_bytes
-from benchmarks.generated import TAGINDEX, generated, served
+from benchmarks.generated import generated, served
 
 
 def measure(

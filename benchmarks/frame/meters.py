@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from tagindex.threads import set_threads
 
+TAGINDEX = [sys.executable, "-m", "tagindex"]
 _METERED = Path(__file__).with_name("metered.py")
 
 

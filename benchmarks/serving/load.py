@@ -15,7 +15,7 @@ from typing import Any
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.frame import Run
+from benchmarks.frame import TAGINDEX, Run
 from tagindex.collection import Collection
 from tagindex.items import Content, row_count
 from tagindex.v1.tag_service_pb2 import PredictRequest
@@ -70,18 +70,7 @@ def trained(run: Run, dataset: Any) -> Path:
 @contextmanager
 def serving(folder: Path, *flags: object) -> Iterator[Served]:
     log = folder.with_suffix(".log")
-    line = [
-        sys.executable,
-        "-m",
-        "tagindex",
-        "serve",
-        folder,
-        "--port",
-        0,
-        "--http-port",
-        0,
-        *flags,
-    ]
+    line = [*TAGINDEX, "serve", folder, "--port", 0, "--http-port", 0, *flags]
     with log.open("wb") as errors, subprocess.Popen(list(map(str, line)), stderr=errors) as server:
         try:
             while not (found := events(log, "serving")):

@@ -1,7 +1,7 @@
 """What a user can ask of training. This module is light: the CLI reads its defaults here."""
 
 from dataclasses import dataclass, field, fields
-from numbers import Integral
+from numbers import Integral, Real
 
 from tagindex import limits
 from tagindex.errors import InvalidInput
@@ -35,7 +35,7 @@ class Settings:
         default="auto", metadata={"help": "The type of FAISS index.", "choices": INDEX_TYPES}
     )
     rotation: bool = field(
-        default=True, metadata={"help": "Rotate the relaxed codes before taking signs."}
+        default=True, metadata={"help": "Papers: rotate the relaxed codes before taking signs."}
     )
 
     present_weight: float = field(
@@ -88,3 +88,5 @@ class Settings:
             least, most = _RANGES.get(name, (0, 10**6))
             if setting.type in (int, float) and not least <= value <= most:
                 raise InvalidInput(f"{name} must be from {least} to {most:,}, not {value}")
+            if isinstance(value, Real) and setting.type is not bool:  # JSON lacks NumPy's numbers.
+                object.__setattr__(self, name, int(value) if setting.type is int else float(value))

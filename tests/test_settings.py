@@ -41,3 +41,11 @@ def test_the_most_extreme_weights_give_a_finite_model(method, name, weight):
     items = planted(count=60)
     tagger = tagindex.train(items.content, items.tags, method=method, bits=16, **{name: weight})
     assert np.isfinite(tagger.model.hash_function.intercept).all()
+
+
+def test_numpy_numbers_can_be_saved(tmp_path):
+    items = planted(count=60)
+    given = {"bits": np.int64(16), "precision": np.float32(0.5), "ridge": np.float64(3)}
+    tagindex.train(items.content, items.tags, **given).save(tmp_path / "model")
+    loaded = tagindex.Tagger.load(tmp_path / "model").model.settings
+    assert loaded == Settings(bits=16, precision=0.5, ridge=3)

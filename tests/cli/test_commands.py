@@ -61,6 +61,11 @@ def test_a_version_that_the_gate_holds_back_fails_the_command(cli, tmp_path):
     assert cli("train", "c", "--force").rows[0]["active"]
 
 
+def test_a_report_with_nothing_to_show_is_explained(cli, tmp_path):
+    file = write_items(tmp_path / "a.jsonl", planted(count=3))
+    assert "too few items" in cli("train", "c", file, "--report", "r.html").err
+
+
 def test_filters_apply_before_the_cut(cli, tickets):
     def best(*flags):
         return tags(cli("predict", tickets, "--text", "invoice card", "--top-k", 2, *flags).rows[0])

@@ -12,7 +12,7 @@ from tagindex.cli.inputs import add_dry_run, add_files, dry_run
 from tagindex.cli.opening import creating, is_new
 from tagindex.cli.output import Output
 from tagindex.cli.parsing import Parser, add_fields, given_fields
-from tagindex.cli.terminal import say
+from tagindex.cli.terminal import say, warn
 from tagindex.errors import WrongState
 from tagindex.settings import Settings
 from tagindex.wording import counted
@@ -55,6 +55,8 @@ def train(args: Namespace) -> None:
         evaluation = Evaluation.from_json(version.validation) if version.validation else None
         if report and evaluation:
             report.write(evaluation.with_stored_examples(api).html().encode())
+        elif report:
+            warn(f"there are too few items to validate on, so {args.report} is empty")
     output = Output(args)
     if evaluation and not args.json:
         show_evaluation(evaluation, sys.stdout if output.is_table else sys.stderr)

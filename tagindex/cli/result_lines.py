@@ -86,9 +86,8 @@ def _lines(
 @kernel
 def _copy(out: Bytes, at: int, text: Bytes | bytes, start: int, stop: int) -> int:
     for step in range(stop - start):
-        out[np.uint64(at + step)] = text[
-            np.uint64(start + step)
-        ]  # Unsigned: no check for wrapping.
+        # Unsigned places need no check for wrapping.
+        out[np.uint64(at + step)] = text[np.uint64(start + step)]
     return at + stop - start
 
 

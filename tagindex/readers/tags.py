@@ -88,10 +88,7 @@ class TagReader:
         return None if value != value else [value]  # NaN is how pandas marks a missing value.
 
     def _split(self, cell: str) -> list[Any]:
-        if not cell or cell in (
-            "\\N",
-            "set()",
-        ):  # A database's missing value, and Python's empty set.
+        if cell in ("", "\\N", "set()"):  # A database's missing value, and Python's empty set.
             return []
         given = self.source.options.tag_separator
         if cell[0] in "[{(" and (tags := _printed_list(cell, loose=not given)) is not None:

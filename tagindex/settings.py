@@ -1,7 +1,7 @@
 """What a user can ask of training. This module is light: the CLI reads its defaults here."""
 
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
+from numbers import Integral
 
 from tagindex import limits
 from tagindex.errors import InvalidInput
@@ -88,5 +88,5 @@ class Settings:
             least, most = _RANGES.get(name, (0, 10**6))
             if setting.type in (int, float) and not least <= value <= most:
                 raise InvalidInput(f"{name} must be from {least} to {most:,}, not {value}")
-            if isinstance(value, Real) and setting.type is not bool:  # JSON lacks NumPy's numbers.
-                object.__setattr__(self, name, int(value) if setting.type is int else float(value))
+            if hasattr(value, "item"):  # One of NumPy's numbers, which could not be saved.
+                object.__setattr__(self, name, value.item())

@@ -42,7 +42,9 @@ def require_one(args: Namespace, **sources: object) -> None:
         args.parser.error(f"give either {', '.join(others)} or {last}")
 
 
-def given_items(args: Namespace, *, ignore_tags: bool = False) -> Iterator["Items"]:
+def given_items(
+    args: Namespace, *, ignore_tags: bool = False, expect_tags: bool = True
+) -> Iterator["Items"]:
     """Batches in input order. What the reader noticed is said after the last."""
     if texts := getattr(args, "text", None):
         from tagindex.items import Items
@@ -57,6 +59,9 @@ def given_items(args: Namespace, *, ignore_tags: bool = False) -> Iterator["Item
     # A pipe may never deliver, and a thread that waits on one could not be stopped.
     on_disk = all(Path(name).is_file() or Path(name).is_dir() for name in args.files)
     yield from read_ahead(iter(reading)) if on_disk else reading
+    if not expect_tags:
+        for source in reading.summary.sources:
+            source.notices.pop("untagged", None)
     for notice in reading.summary.notices:
         warn(notice)
 

@@ -182,3 +182,10 @@ def test_a_mistake_gets_one_line(cli, tickets, words, cause):
     done = cli(*words.split())
     assert cause in done.error
     assert (done.out, done.err.count("\n")) == ("", 1)
+
+
+def test_the_examples_of_a_new_tag_need_no_tags(cli):
+    cli("train", "c", TICKETS, "--bits", "64")
+    Path("examples.jsonl").write_text('{"text": "The app crashes"}\n')
+    done = cli("tags", "add", "c", "crash", "examples.jsonl")
+    assert (done.rows[0]["state"], done.err) == ("active", "")

@@ -61,7 +61,7 @@ def add(args: Namespace) -> None:
     """
     from tagindex.items import Items
 
-    examples = list(given_items(args))
+    examples = list(given_items(args, expect_tags=False))
     if not examples:
         raise InvalidInput(f"{args.files[0]} holds no examples")
     with writing(args.folder) as api:

@@ -62,7 +62,7 @@ class Client:
     ) -> Hits:
         content, tag_lists = as_content(content), clean_tag_lists(known)
         if len(tag_lists) != (count := row_count(content)):
-            raise InvalidInput(f"known must hold one list of tags for each of {count} items")
+            raise InvalidInput(f"known must hold one list of tags for each of the {count} items")
 
         def fill(request: Any, rows: slice) -> None:
             pack_content(request.packed_items, content[rows])

@@ -118,8 +118,6 @@ def _finish(relaxed: Floats, signal: NDArray[np.bool_]) -> tuple:
         for j in range(bits):
             relaxed[row, j] *= inverse
             flags[j] = relaxed[row, j] > 0
-        for j in range(
-            eighth
-        ):  # The product gathers eight flags in its top byte, the first highest.
+        for j in range(eighth):  # The product gathers eight flags in its top byte.
             codes[row, j] = eights[j] * np.uint64(0x8040201008040201) >> np.uint64(56)
     return relaxed, codes, signal

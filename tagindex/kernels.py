@@ -1,11 +1,16 @@
 """The decorators for compiled loops, and the sparse rows that those loops read.
 
 Kernels release the GIL and are cached on disk: beside the source or, where that is read-only,
-in the user's cache folder.
+in the user's cache folder, or else in the temporary folder.
 """
 
+import os
+import stat
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numba
@@ -21,7 +26,24 @@ Ints = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 
 
-_compile: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+def _compile(function: Any, **options: Any) -> Any:
+    jit: Any = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # Neither the source's folder nor the user's can be written.
+        return jit(cache=_cache_in_temporary_folder())
+
+
+def _cache_in_temporary_folder() -> bool:
+    """Cached kernels are code, so only a folder that no one else can write will do."""
+    with suppress(OSError):
+        folder = Path(tempfile.gettempdir(), f"tagindex-kernels-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+        if (found.st_uid, found.st_mode & ~stat.S_ISGID) == (os.getuid(), stat.S_IFDIR | 0o700):
+            vars(numba.config)["CACHE_DIR"] = str(folder)
+            return True
+    return False
 
 
 def kernel(function: Function) -> Function:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.codes import Codes
-from tagindex.errors import InvalidInput
+from tagindex.errors import InvalidInput, WrongState
 from tagindex.features import has_signal
 from tagindex.hits import Hits
 from tagindex.items import Content, ContentLike, as_content, content_blocks, row_count, sparse_rows
@@ -49,6 +49,11 @@ class Tagger:
         return cls(Model.load(folder))
 
     def save(self, folder: str | PathLike[str]) -> None:
+        if self.edits != _NO_EDITS:
+            raise WrongState(
+                "this tagger has vocabulary edits, which a saved model would lose: copy the "
+                "collection's versions folder instead, or call tagger.model.save"
+            )
         self.model.save(folder)
 
     def predict(

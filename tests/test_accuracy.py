@@ -37,7 +37,7 @@ def test_prediction_is_as_good_as_the_best_peers(shared, name):
     assert scale * figures["prediction"]["precision@5"] >= FLOORS[name][1]
 
 
-@pytest.mark.parametrize("name", [name for name in FLOORS if name != "corel5k"])  # It misses.
+@pytest.mark.parametrize("name", FLOORS)
 def test_scores_are_calibrated(shared, name):
     _, _, figures = trained(shared / "data" / name)
     assert figures["prediction"]["calibration_error"] <= 0.03

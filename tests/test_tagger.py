@@ -10,7 +10,7 @@ from scipy import sparse
 
 import tagindex
 from tagindex.codes import hamming
-from tagindex.errors import InvalidInput, NotFound
+from tagindex.errors import InvalidInput, NotFound, WrongState
 from tagindex.items import take
 from tagindex.settings import METHODS
 from tagindex.vocabulary import Edits
@@ -101,6 +101,12 @@ def test_a_saved_tagger_gives_the_same_answers(case, tmp_path):
     loaded.warm()
     assert loaded.predict(new.content, top_k=8) == tagger.predict(new.content, top_k=8)
     assert loaded.complete(new.content, new.tags) == tagger.complete(new.content, new.tags)
+
+
+def test_saving_does_not_drop_edits_in_silence(tmp_path):
+    edited = tagindex.Tagger(trained().model, edits=Edits(blocked=frozenset(["t0"])))
+    with pytest.raises(WrongState, match="vocabulary edits"):
+        edited.save(tmp_path / "model")
 
 
 MANY = [f"t{tag}" for tag in range(120)]

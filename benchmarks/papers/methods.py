@@ -14,7 +14,7 @@ from tagindex.codes import Codes, pack, signs
 from tagindex.learning import papers
 from tagindex.learning.papers.neighbours import neighbour_graph
 from tagindex.learning.papers.ridge import ridge
-from tagindex.learning.rotation import best_rotation
+from tagindex.learning.papers.rotation import best_rotation
 from tagindex.progress import silent
 from tagindex.settings import Settings
 

@@ -60,9 +60,7 @@ def _standardise(vectors: Floats, means: Floats, scales: Floats) -> Floats:
     reach = np.float32(2**20)
     for row in range(len(vectors)):
         vector, feature = vectors[row], features[row]
-        square = nonzero = np.int64(
-            0
-        )  # Whole numbers, so that the order of the sum does not matter.
+        square = nonzero = np.int64(0)  # Whole numbers add up the same in any order.
         for j in range(len(means)):
             value = np.float32(vector[j] - means[j]) * scales[j] * np.float32(GRID)
             value = min(max(value, -reach), reach) if value == value else np.float32(0)

@@ -16,7 +16,7 @@ from tagindex.threads import parallel_map
 Keys = NDArray[np.uint64]
 
 MOST_TERMS = 2**19
-_FAMILY_WEIGHTS = {WORD: 1.0, STEM: 0.7, PAIR: 0.5}
+_FAMILY_WEIGHTS = {WORD: 1.0, STEM: 0.8, PAIR: 0.4}
 _ENOUGH_TERMS = 2**14  # Up to this many, even the words of a single item are kept.
 _SLOT = np.dtype([("key", np.uint64), ("column", np.int32), ("weight", np.float32)])
 

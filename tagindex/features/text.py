@@ -33,12 +33,12 @@ _UNSPACED = [
 def character_classes() -> NDArray[np.uint8]:
     """Each code point's class. A model keeps its own copy, since Unicode grows."""
     categories = np.array(list(map(unicodedata.category, map(chr, range(_CODE_POINTS)))))
-    classes = np.isin(categories.astype("U1"), ["L", "M", "N"]).astype(np.uint8)
+    in_words = np.isin(categories.astype("U1"), ["L", "M", "N"])
+    classes = np.where(in_words, LETTER, SPACE).astype(np.uint8)
     for first, last in _UNSPACED:
         classes[first : last + 1] *= SINGLE
     classes[categories == "So"] = SINGLE  # Emoji and other symbols.
     classes[[ord("+"), ord("#")]] = SUFFIX
-    classes.flags.writeable = False
     return classes
 
 

@@ -52,7 +52,7 @@ def learn(
         if settings.method == "ranking":
             learner = RankingLearner(data, settings, progress)
         else:
-            from tagindex.learning.paper_learner import PaperLearner
+            from tagindex.learning.papers.learner import PaperLearner
 
             learner = PaperLearner(data, settings, progress)
         unscored = np.zeros(settings.bits + 1, np.float32)

@@ -13,7 +13,7 @@ from tagindex.kernels import Floats, Ints, Rows, quantize
 from tagindex.learning.ranking.associations import AssociationLearner
 from tagindex.model import Model
 from tagindex.scoring.added_tags import AddedTag
-from tagindex.scoring.rescorer import Classifiers
+from tagindex.scoring.rescorer import SHIFT, Classifiers
 from tagindex.tagger import Tagger
 from tagindex.threads import serial_blas
 from tagindex.vocabulary import Edits
@@ -47,7 +47,7 @@ def fit_tag(model: Model, examples: ContentLike, others: ContentLike = ()) -> by
         classifier = _classifier(relaxed, truth, weights, share)
         rows = features if isinstance(features, Rows) else Rows.empty(len(truth))
         tag = AddedTag(code, *classifier, *_associations(rows, truth))
-        tag.numbers[0, 3] = _shift(model, tag, others, share)
+        tag.numbers[0, SHIFT] = _shift(model, tag, others, share)
     return tag.to_bytes()
 
 

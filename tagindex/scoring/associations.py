@@ -105,5 +105,7 @@ def strongest(tally: Tally, listed: NDArray[np.bool_], best: NDArray[np.int64]) 
         count += np.uint64((strength > _LEAST_STRENGTH) & ~listed[tag])
     key = np.int64(-(1 << 62))
     for place in range(len(best)):
-        key = next_above(keys, count, key) if place < count else -1
-        best[place] = key & 0xFFFFFFFF if place < count else -1
+        best[place] = -1
+        if place < count:
+            key = next_above(keys, int(np.int64(count)), key)
+            best[place] = key & 0xFFFFFFFF

@@ -13,8 +13,8 @@ from tagindex.learning.papers.lbfgs import minimize
 from tagindex.learning.papers.neighbours import neighbour_graph
 from tagindex.learning.papers.objective import Objective
 from tagindex.learning.papers.ridge import Features, ridge
+from tagindex.learning.papers.rotation import best_rotation
 from tagindex.learning.papers.terms import Moments
-from tagindex.learning.rotation import best_rotation
 from tagindex.progress import Progress, silent
 from tagindex.settings import Settings
 from tagindex.threads import blocks, serial_blas

@@ -57,7 +57,7 @@ def fit_blends(
     prediction.weights[0, ONE] -= _CAUTION
 
     completing = []
-    for _ in range(1 + (data.validation.size < 4_000)):
+    for _ in range(min(4, 1 + 3_000 // data.validation.size)):
         known, hidden = split_tags(tags, random)
         query = query._replace(known=Rows.of(known).at_unit_length())
         completing.append(sample(query, hidden, True))

@@ -45,7 +45,7 @@ class RankingLearner:
         self._jobs: list[tuple[str, Learn, int]] = [
             ("learning codes", self._embedding.learn, epochs),
             ("learning terms", self._learn_terms, 0 if data.dense else min(epochs, 2)),
-            ("learning tag pairs", self._learn_known, min(epochs, 3)),
+            ("learning tag pairs", self._learn_known, min(epochs, 6)),
         ]
 
     def fit(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from tagindex.codes import pack
 from tagindex.hashing import HashFunction
 from tagindex.kernels import Rows
-from tagindex.learning import papers
+from tagindex.learning.papers import algorithm
 from tagindex.learning.survey import Shard
 from tagindex.learning.training_set import TrainingSet
 from tagindex.model import LearnedCodes
@@ -22,11 +22,11 @@ class PaperLearner:
     def __init__(self, data: TrainingSet, settings: Settings, progress: Progress) -> None:
         self._data, self._settings, self._progress = data, settings, progress
         self._items = Shard.join(list(data.shards()))
-        self._fit: papers.PaperFit | None = None
+        self._fit: algorithm.PaperFit | None = None
 
     def fit(self) -> dict[str, Any]:
         features, tags, _ = self._items
-        fit = self._fit = papers.fit(
+        fit = self._fit = algorithm.fit(
             features, tags, self._settings, self._progress, start=self._fit
         )
         dense = isinstance(features, np.ndarray)

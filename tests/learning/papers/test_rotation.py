@@ -2,7 +2,7 @@ from itertools import islice
 
 import numpy as np
 
-from tagindex.learning.rotation import best_rotation, rotations
+from tagindex.learning.papers.rotation import best_rotation, rotations
 
 
 def quantization_error(rows):

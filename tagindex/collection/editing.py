@@ -73,7 +73,10 @@ def set_blocked(tx: Transaction, view: View, tag: str, blocked: bool) -> None:
 
 def add_tag(store: Store, tag: str, examples: Items) -> TagInfo:
     if not store.view().tagger().has_signal(examples.content).any():
-        raise InvalidInput("give an example with content that the model can read")
+        raise InvalidInput(
+            "no example has content that the model can read: if their words or features are "
+            "all new to it, ingest them with the tag and train again"
+        )
     batch = ingest.prepare(store, examples)
 
     def change(tx: Transaction, view: View) -> TagInfo:

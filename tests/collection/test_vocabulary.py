@@ -144,6 +144,7 @@ def test_bad_examples_change_nothing(trained):
     for tag, items, message in [
         ("t0", examples(3), "knows 't0' already"),
         ("new", one("a", ""), "content that the model can read"),
+        ("new", one("a", "unheard of"), "train again"),
         ("new", one("item-0", text_of(1, 2, 3)), "other content"),
     ]:
         with pytest.raises(InvalidInput, match=message):

@@ -25,6 +25,8 @@ from tagindex.scoring.associations import (
 from tagindex.scoring.blend import KINDS, WIDTH, apply_blend, exp
 from tagindex.scoring.rescorer import BIAS, LOG_COUNT, SCALE, SHIFT, Classifiers, Rescorer, Voters
 
+Mask = NDArray[np.bool_]
+
 (
     ONE,
     NEARNESS,  # Of the two codes: 1 when equal, 0 when half the bits differ.
@@ -63,7 +65,8 @@ class _Scratch(NamedTuple):
     by_terms: Tally
     by_known: Tally
     votes: Floats
-    listed: NDArray[np.bool_]
+    listed: Mask
+    is_known: Mask
     pointed: NDArray[np.int64]
     hidden: NDArray[np.int16]
 
@@ -81,6 +84,7 @@ def rescore(
         new_tally(tag_count if completing else 0),
         np.zeros(tag_count if query.voters.shape[1] else 0, np.float32),
         np.zeros(tag_count, np.bool_),
+        np.zeros(tag_count if completing else 0, np.bool_),
         np.empty(rescorer.pointed_size, np.int64),
         np.empty(query.relaxed.shape[1], np.int16),
     )
@@ -96,12 +100,13 @@ def _rescore(
     rescorer: Rescorer, tag_codes: Codes, query: Query, scratch: _Scratch, results: tuple
 ) -> None:
     ends, all_tags, all_scores, all_distances, all_evidence = results
-    by_terms, by_known, votes, listed, pointed, hidden = scratch
+    by_terms, by_known, votes, listed, is_known, pointed, hidden = scratch
     completing = len(by_known.sums) > 0
     for item in range(len(query.relaxed)):
         tags, distances = all_tags[ends[item] :], all_distances[ends[item] :]
         known = query.known.columns[query.known.offsets[item] : query.known.offsets[item + 1]]
         _mark(listed, known, True)
+        _mark(is_known, known, True)
         size = 0
         for place in range(query.shortlist.shape[1]):
             tag = tags[size] = query.shortlist[item, place]
@@ -140,14 +145,11 @@ def _rescore(
         for kind in (NEARNESS, CLASSIFIER, TERM_WEIGHT):
             _gap(evidence, kind, usual, size)
         if len(votes):
-            _vote(
-                rescorer.voters,
-                query.voters[item],
-                query.voter_distances[item],
-                tags,
-                votes,
-                evidence,
-            )
+            for at in range(size):
+                votes[np.uint32(tags[at])] = 0
+            total = _vote(rescorer.voters, query, item, is_known, votes)
+            for at in range(size):
+                evidence[VOTES, at] = np.sqrt(votes[np.uint32(tags[at])] / total)
         if completing:
             for at in range(size):
                 sums = by_known.sums[np.uint32(tags[at])]
@@ -164,16 +166,17 @@ def _rescore(
         clear(by_known)
         _mark(listed, tags, False)
         _mark(listed, known, False)
+        _mark(is_known, known, False)
 
 
 @inner_kernel
-def _mark(listed: NDArray[np.bool_], tags: Ints, value: bool) -> None:
+def _mark(listed: Mask, tags: Ints, value: bool) -> None:
     for at in range(len(tags)):
         listed[np.uint32(tags[at])] = value
 
 
 @inner_kernel
-def _extend(tags: Ints, size: int, more: NDArray, listed: NDArray[np.bool_]) -> int:
+def _extend(tags: Ints, size: int, more: NDArray, listed: Mask) -> int:
     for at in range(len(more)):
         tag = more[at]
         if tag >= 0 and not listed[tag]:
@@ -222,20 +225,28 @@ def _classify(
 
 
 @inner_kernel
-def _vote(
-    voters: Voters, nearest: Ints, distances: Ints, tags: Ints, votes: Floats, evidence: Floats
-) -> None:
-    """The root of each tag's share of the votes. A vote falls by e for each 5% of bits away."""
+def _vote(voters: Voters, query: Query, item: int, is_known: Mask, votes: Floats) -> np.float32:
+    """Adds up the nearest voters' tags, and returns the weight of all votes.
+
+    A vote falls by e for each 5% of bits away. If tags are known, it also goes by the square of
+    the share of them that the voter has.
+    """
+    nearest, distances = query.voters[item], query.voter_distances[item]
+    known_count = query.known.offsets[item + 1] - query.known.offsets[item]
     slope, total = np.float32(20 / 8 / voters.codes.shape[1]), np.float32(0)
-    for at in range(len(tags)):
-        votes[np.uint32(tags[at])] = 0
     for place in range(len(nearest)):
-        voter, weight = nearest[place], exp(slope * np.float32(distances[0] - distances[place]))
+        tags = voters.tags[voters.offsets[nearest[place]] : voters.offsets[nearest[place] + 1]]
+        weight = exp(slope * np.float32(distances[0] - distances[place]))
+        if known_count:
+            shared = 0
+            for at in range(len(tags)):
+                shared += is_known[np.uint32(tags[at])]
+            total += np.float32(0.02) * weight  # So that one far match is not the whole vote.
+            weight *= np.float32(shared / known_count) ** 2
         total += weight
-        for at in range(np.uint64(voters.offsets[voter]), np.uint64(voters.offsets[voter + 1])):
-            votes[np.uint32(voters.tags[at])] += weight
-    for at in range(len(tags)):
-        evidence[VOTES, at] = np.sqrt(votes[np.uint32(tags[at])] / total)
+        for at in range(len(tags)):
+            votes[np.uint32(tags[at])] += weight
+    return total
 
 
 @inner_kernel

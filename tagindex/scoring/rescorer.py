@@ -27,7 +27,7 @@ class Classifiers(NamedTuple):
 
 
 class Voters(NamedTuple):
-    """Training items, as codes and tags alone. There are none unless they helped in validation."""
+    """Training items, as codes and tags alone."""
 
     codes: Codes
     offsets: Ints
@@ -50,5 +50,6 @@ class Rescorer(NamedTuple):
     voters: Voters
     prediction: Blend
     completion: Blend
+    predicts_by_votes: bool  # Completion always uses the voters, if there are any.
     shortlist_size: int
     pointed_size: int  # The candidates that each table of associations may add.

@@ -33,10 +33,12 @@ def test_evidence_and_scores_match_their_formulas(completing):
     tagger = tagindex.train(items.content, items.tags, bits=64)
     model, vocabulary = tagger.model, Vocabulary(tagger.model.tags, Edits())
     voter_tags = vocabulary.per_item(items.tags).matrix(TAGS)
-    rescorer = model.rescorer._replace(voters=Voters.of(tagger.encode(items.content), voter_tags))
+    rescorer = model.rescorer._replace(
+        voters=Voters.of(tagger.encode(items.content), voter_tags), predicts_by_votes=True
+    )
     features = model.featurizer(texts)
     known = vocabulary.per_item([tags[1:] for tags in new.tags]) if completing else None
-    finder = CandidateFinder(rescorer, HammingIndex(model.tag_codes))
+    finder = CandidateFinder(rescorer, model.tag_codes, HammingIndex(model.tag_codes))
     query = finder(features, model.hash_function(features), known)
     offsets, tags, scores, distances, evidence = kinds.rescore(
         rescorer, model.tag_codes, query, completing, True
@@ -46,7 +48,10 @@ def test_evidence_and_scores_match_their_formulas(completing):
     weights, numbers = rescorer.classifiers
     all_distances = hamming(query.codes[:, None], model.tag_codes)
     ballots = np.exp(-20 / 64 * query.voter_distances)
-    votes = np.einsum("iv,ivt->it", ballots, voter_tags.toarray()[query.voters])
+    voted, knows = voter_tags.toarray()[query.voters], (y > 0).sum(axis=1, keepdims=True)
+    agreement = np.where(knows, np.einsum("ivt,it->iv", voted, y > 0) / knows.clip(1), 1) ** 2
+    votes = np.einsum("iv,ivt->it", ballots * agreement, voted)
+    ballots *= agreement + 0.02 * (knows > 0)
     expected = {
         kinds.NEARNESS: 1 - all_distances / 32,
         kinds.CLASSIFIER: query.relaxed.clip(0) @ weights.T * numbers[:, 0] + numbers[:, 1],

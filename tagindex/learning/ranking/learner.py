@@ -1,6 +1,6 @@
 """The default method's schedule: passes over the items, the blends, then the refit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -26,62 +26,81 @@ Learn = Callable[[Shard, NDArray[np.intp], Floats], None]
 
 _LAST_PACE, _REFIT_PACE = 0.2, 0.3
 _MOST_VOTERS = 2**14
-_FEW_FEATURES = 1024
+_FEW_FEATURES, _FEW_ITEMS = 1_024, 10_000
 
 
 class RankingLearner:
     def __init__(self, data: TrainingSet, settings: Settings, progress: Progress) -> None:
-        self._data, self._progress = data, progress
+        self._data, self._bits, self._progress = data, settings.bits, progress
         self._random = np.random.default_rng(settings.seed)
-        self._embedding = Embedding(data, settings.bits, self._random)
-        width = data.featurizer.width
-        self._terms = AssociationLearner(0 if data.dense else width, data.counts, TAGS_PER_TERM)
-        self._known = AssociationLearner(len(data.tags), data.counts, TAGS_PER_TAG)
         self._names = data.featurize(data.tags) if data.kind == "text" else None
         self._blends = prior_blend(), prior_blend()
         # Linear classifiers make little of dense or few features: H and the votes must do more.
-        self._voting = data.dense or (data.kind == "sparse" and width <= _FEW_FEATURES)
-        epochs = _epochs(data.size, steps=160_000 if self._voting else 80_000)
-        self._jobs: list[tuple[str, Learn, int]] = [
-            ("learning codes", self._embedding.learn, epochs),
-            ("learning terms", self._learn_terms, 0 if data.dense else min(epochs, 2)),
-            ("learning tag pairs", self._learn_known, min(epochs, 6)),
-        ]
+        narrow = data.dense or (data.kind == "sparse" and data.featurizer.width <= _FEW_FEATURES)
+        self._epochs = _epochs(data.size, usual=8 if narrow or settings.bits < 128 else 4)
+        self._predicts_by_votes = narrow
+        self._has_voters = narrow or data.item_count <= _MOST_VOTERS
 
     def fit(self) -> dict[str, Any]:
         """The model's learned parts, from all items but the validation slice."""
         data = self._data
-        for shard in data.shards():
-            self._count(shard)
-        for stage, learn, epochs in self._jobs:
-            done, total = 0, epochs * data.size
-            for shard in (shard for _ in range(epochs) for shard in data.shards()):
-                order = self._random.permutation(shard.size)
-                for rows in blocks(shard.size, 2**15):
-                    self._progress(stage, done, total)
-                    steps = done + np.arange(rows.stop - rows.start)
-                    learn(shard, order[rows], (1 - (1 - _LAST_PACE) * steps / total).astype("f4"))
-                    done += len(steps)
+        self._learn_afresh(data.shards, data.size)
         held = np.bincount(data.validation.tags.indices, minlength=len(data.tags))
         parts = self._parts((data.counts - held) * data.item_count / data.size, [])
         rescorer = parts["rescorer"] = fit_blends(data, random=self._random, **parts)
         self._blends = rescorer.prediction, rescorer.completion
-        self._voting = bool(len(rescorer.voters.codes))
+        self._predicts_by_votes = rescorer.predicts_by_votes
         return parts
 
     def refit(self) -> dict[str, Any]:
-        """Learns the validation slice too, among enough other items that it does not dominate."""
-        held = self._data.validation
+        """The same from all items: afresh if they are few, or else by going on from `fit`."""
+        data, held = self._data, self._data.validation
+        if data.item_count <= _FEW_ITEMS:
+            whole = Shard.join([held, *data.shards()])
+            self._learn_afresh(lambda: [whole], whole.size)
+        else:
+            self._learn_slice(held)
+        return self._parts(data.counts, [held])
+
+    def _learn_afresh(self, shards: Callable[[], Iterable[Shard]], size: int) -> None:
+        data = self._data
+        last_pace = 0 if data.item_count <= _FEW_ITEMS else _LAST_PACE  # More is yet to come.
+        self._embedding = Embedding(data, self._bits, self._random)
+        width = 0 if data.dense else data.featurizer.width
+        self._terms = AssociationLearner(width, data.counts, TAGS_PER_TERM)
+        self._known = AssociationLearner(len(data.tags), data.counts, TAGS_PER_TAG)
+        for shard in shards():
+            self._count(shard)
+        for stage, learn, epochs in self._stages():
+            done, total = 0, epochs * size
+            for shard in (shard for _ in range(epochs) for shard in shards()):
+                order = self._random.permutation(shard.size)
+                for rows in blocks(shard.size, 2**15):
+                    self._progress(stage, done, total)
+                    steps = done + np.arange(rows.stop - rows.start)
+                    learn(shard, order[rows], (1 - (1 - last_pace) * steps / total).astype("f4"))
+                    done += len(steps)
+
+    def _learn_slice(self, held: Shard) -> None:
+        """Among enough other items that it does not dominate."""
         self._count(held)
-        mixed = Shard.join([held, self._data.sample(4 * held.size + 1)])
-        for stage, learn, epochs in self._jobs:
-            if epochs:
-                self._progress(f"{stage} again", 0, 0)
-                own = np.tile(np.arange(held.size), max(2, epochs // 2))
-                others = np.resize(np.arange(held.size, mixed.size), 2 * len(own))
-                order = self._random.permutation(np.concatenate([own, others]))
-                learn(mixed, order, np.linspace(_REFIT_PACE, 0, len(order), dtype=np.float32))
-        return self._parts(self._data.counts, [held])
+        mixed = Shard.join([held, self._data.sample(4 * held.size)])
+        for stage, learn, epochs in self._stages():
+            self._progress(f"{stage} again", 0, 0)
+            own = np.tile(np.arange(held.size), max(2, epochs // 2))
+            others = np.resize(np.arange(held.size, mixed.size), 2 * len(own))
+            order = self._random.permutation(np.concatenate([own, others]))
+            learn(mixed, order, np.linspace(_REFIT_PACE, 0, len(order), dtype=np.float32))
+
+    def _stages(self) -> list[tuple[str, Learn, int]]:
+        """What is learned, and for how many epochs."""
+        stages: list[tuple[str, Learn, int]] = [
+            ("learning codes", self._embedding.learn, self._epochs),
+            ("learning tag pairs", self._learn_known, min(self._epochs, 6)),
+        ]
+        if not self._data.dense:
+            stages.append(("learning terms", self._learn_terms, min(self._epochs, 2)))
+        return stages
 
     def _count(self, shard: Shard) -> None:
         self._progress("counting", 0, 0)
@@ -102,7 +121,7 @@ class RankingLearner:
         data = self._data
         hash_function = self._embedding.input.hash_function(data.dense)
         voters = Voters.none(len(hash_function.intercept))
-        if self._voting:
+        if self._has_voters:
             room = _MOST_VOTERS - sum(shard.size for shard in more_voters)
             items = Shard.join([*more_voters, data.sample(room)])
             voters = Voters.of(hash_function(items.inputs()).codes, items.tags)
@@ -116,6 +135,7 @@ class RankingLearner:
             self._known.table(),
             voters,
             *self._blends,
+            self._predicts_by_votes,
             shortlist_size=int(20 + 2 * tags_per_item) // 8 * 8 + 8 * data.dense,
             pointed_size=min(32, 8 + len(data.tags) // 4_000 * 8),
         )
@@ -123,7 +143,7 @@ class RankingLearner:
         return {"hash_function": hash_function, "tag_codes": tag_codes, "rescorer": rescorer}
 
 
-def _epochs(items: int, steps: int) -> int:
-    """About `steps` in all for some thousands of items. Past those, epochs fall only slowly."""
-    large = steps / 20_000 * (20_000 / items) ** 0.25
-    return max(1, round(max(large, min(steps / items, 16), min(3_000 / items, 200))))
+def _epochs(items: int, usual: int) -> int:
+    """`usual` at 20,000 items, up to twice that for fewer, and falling slowly for more."""
+    ratio = 20_000 / items
+    return max(1, round(max(usual * min(2, max(ratio, ratio**0.25)), min(3_000 / items, 200))))

@@ -19,22 +19,30 @@ from tagindex.errors import InvalidInput
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-_count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_count = _job_count = CORES
 _blas_lock = threading.Lock()
 _blas_users = 0
 _blas_limit = ExitStack()
 
 
-def set_threads(count: int) -> None:
-    """Sets how many threads training and large batches use. The default is every core."""
-    global _count
+def set_threads(count: int, *, for_jobs: int | None = None) -> None:
+    """Sets how many threads training and large batches use. The default is every core.
+
+    A collection's jobs, which run in a child process, use as many unless `for_jobs` says otherwise.
+    """
+    global _count, _job_count
     if count < 1:
         raise InvalidInput(f"threads must be 1 or more, not {count}")
-    _count = count
+    _count, _job_count = count, for_jobs or count
 
 
 def thread_count() -> int:
     return _count
+
+
+def job_thread_count() -> int:
+    return _job_count
 
 
 @cache

@@ -17,7 +17,7 @@ from tagindex.client.connection import Connection
 from tagindex.collection import Collection
 from tagindex.errors import Busy, InvalidInput, TagindexError
 from tagindex.owner import connect_to_owner, private_folder, socket_address
-from tagindex.threads import set_threads, thread_count
+from tagindex.threads import CORES, set_threads, thread_count
 from tagindex_server import grpc_api, ports
 from tagindex_server.dispatch import Dispatcher
 from tagindex_server.gate import Gate
@@ -53,7 +53,9 @@ def run(options: ServerOptions) -> None:
 
 
 def run_worker(plan: Plan) -> None:
-    set_threads(plan.options.threads or 1)
+    threads = plan.options.threads or 1
+    # A job on every core makes queries wait for one, however low its priority.
+    set_threads(threads, for_jobs=max(1, min(threads, CORES - 1)))
     sys.setswitchinterval(0.001)  # How long a busy thread may keep the event loop waiting.
     owns = plan.worker == 0 and not plan.options.read_only
     with json_log(), Collection(plan.options.folder, mode="write" if owns else "read") as opened:

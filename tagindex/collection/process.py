@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 from tagindex.errors import TagindexError
 from tagindex.progress import Progress
-from tagindex.threads import set_threads, thread_count
+from tagindex.threads import job_thread_count, set_threads
 
 Result = TypeVar("Result")
 
@@ -46,7 +46,7 @@ def run_apart(work: Callable[..., Result], *arguments: Any, progress: Progress) 
         )
     try:
         with suppress(ConnectionError):
-            ours.send((thread_count(), work, arguments))
+            ours.send((job_thread_count(), work, arguments))
         kind, value = "progress", ("starting", 0, 0)
         while kind == "progress":
             progress(*value)

@@ -80,7 +80,7 @@ class AssociationLearner:
         offsets, postings = _tabulate(
             self._pairs, self._term_counts, Rows.of(by_term), shape[1], least_worth
         )
-        return Associations(offsets, postings.copy())
+        return Associations(offsets, postings)
 
 
 @fast_kernel

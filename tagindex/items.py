@@ -17,6 +17,7 @@ from tagindex.errors import InvalidInput, InvalidItem
 from tagindex.threads import blocks
 
 Kind = Literal["text", "dense", "sparse"]
+KIND_NAMES = {"text": "text", "dense": "dense vectors", "sparse": "sparse vectors"}
 
 # Texts, a float32 matrix, or float32 CSR rows that are `limits.SPARSE_WIDTH` wide.
 Content: TypeAlias = list[str] | NDArray[np.float32] | sparse.csr_array

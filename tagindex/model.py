@@ -13,14 +13,12 @@ from tagindex.codes import Codes
 from tagindex.errors import InvalidInput
 from tagindex.features import DenseFeaturizer, Featurizer, TermFeaturizer
 from tagindex.hashing import HashFunction
-from tagindex.items import Content, Kind, kind_of
+from tagindex.items import KIND_NAMES, Content, Kind, kind_of
 from tagindex.kernels import Floats
 from tagindex.scoring.associations import Associations
 from tagindex.scoring.blend import Blend
 from tagindex.scoring.rescorer import Classifiers, Rescorer, Voters
 from tagindex.settings import Settings
-
-_KIND_NAMES = {"text": "text", "dense": "dense vectors", "sparse": "sparse vectors"}
 
 
 class LearnedCodes(NamedTuple):
@@ -60,8 +58,8 @@ class Model:
         """Refuses content of another kind or dimension."""
         if (kind := kind_of(content)) != self.kind:
             raise InvalidInput(
-                f"the model was trained on {_KIND_NAMES[self.kind]}: "
-                f"send that, not {_KIND_NAMES[kind]}"
+                f"the model was trained on {KIND_NAMES[self.kind]}: "
+                f"send that, not {KIND_NAMES[kind]}"
             )
         if isinstance(content, np.ndarray) and content.shape[1] != self.dimensions:
             raise InvalidInput(

@@ -49,14 +49,14 @@ def calibrated(model: Model, validation: Shard) -> Model:
 
 def _gain(hits: Scored, truth: sparse.csr_array) -> float:
     """The sum of the right hits' reciprocal ranks."""
-    items = owners(hits)
+    items = owners(hits.offsets)
     ranks = 1 + np.arange(len(items)) - hits.offsets[items]
     return float(np.sum(are_true(truth, items, hits.tags) / ranks))
 
 
-def owners(hits: Scored) -> NDArray[np.intp]:
-    """The item of each hit."""
-    return np.repeat(np.arange(len(hits.offsets) - 1), np.diff(hits.offsets))
+def owners(offsets: NDArray[np.integer]) -> NDArray[np.intp]:
+    """The item of each entry of rows with these offsets."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def are_true(truth: sparse.csr_array, items: NDArray, tags: NDArray) -> NDArray[np.bool_]:
@@ -69,8 +69,7 @@ def split_tags(
     tags: sparse.csr_array, random: np.random.Generator
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
     """Known and hidden tags. An item hides at least one and, if it has two, knows at least one."""
-    sizes = np.diff(tags.indptr)
-    items = np.repeat(np.arange(len(sizes)), sizes)
+    sizes, items = np.diff(tags.indptr), owners(tags.indptr)
     rank = np.empty(tags.nnz, np.intp)
     rank[np.argsort(items + random.random(tags.nnz))] = np.arange(tags.nnz) - tags.indptr[items]
     known_sizes = np.minimum(1 + random.random(len(sizes)) * (sizes - 1), sizes - 1).astype(int)
@@ -82,7 +81,7 @@ def split_tags(
 
 def distance_scores(hits: Scored, truth: sparse.csr_array, bits: int) -> Floats:
     """The probability at each distance, never rising. An item's first five tags count most."""
-    items = owners(hits)
+    items = owners(hits.offsets)
     weights = np.where(np.arange(len(items)) - hits.offsets[items] < 5, 1, 0.02)
     seen = np.bincount(hits.distances, weights, bits + 1)
     right = np.bincount(hits.distances, weights * are_true(truth, items, hits.tags), bits + 1)
@@ -110,7 +109,9 @@ def best_radius(hits: Scored, truth: sparse.csr_array, bits: int) -> int:
     if not len(hits.tags):
         return bits // 4
     found = np.bincount(hits.distances, minlength=bits + 1).cumsum()
-    right = np.bincount(hits.distances, are_true(truth, owners(hits), hits.tags), bits + 1).cumsum()
+    right = np.bincount(
+        hits.distances, are_true(truth, owners(hits.offsets), hits.tags), bits + 1
+    ).cumsum()
     f1 = right / (found + truth.nnz + 1)
     best = np.flatnonzero(f1 == f1.max())
     return int(best[len(best) // 2] if best[-1] < bits else best[0])
@@ -120,7 +121,7 @@ def best_threshold(hits: Scored, truth: sparse.csr_array, precision: float | Non
     """The score from which tags are assigned: for the best micro-F1, or for `precision`."""
     order = np.argsort(-hits.scores, kind="stable")
     scores = hits.scores[order].astype(np.float64)
-    right = are_true(truth, owners(hits), hits.tags)[order].cumsum()
+    right = are_true(truth, owners(hits.offsets), hits.tags)[order].cumsum()
     found = np.arange(1, len(scores) + 1)
     if precision is None:
         # For calibrated scores the best threshold is half the best F1, and that is steadier

@@ -9,11 +9,10 @@ from scipy import sparse
 
 from tagindex import limits
 from tagindex.errors import InvalidInput
-from tagindex.items import Content, Kind, kind_of
+from tagindex.items import KIND_NAMES, Content, Kind, kind_of
 from tagindex.storage.schema import State, Transaction, as_json
 
 _PAIR = np.dtype([("index", "<i4"), ("value", "<f4")])
-_FIELDS = {"text": "text", "dense": "dense vectors", "sparse": "sparse vectors"}
 
 Blobs = Sequence[bytes | bytearray]
 Shape = tuple[Kind, int | None]  # The kind of content, and the dimensions of dense vectors.
@@ -29,7 +28,7 @@ def check_shape(state: State, shape: Shape) -> None:
         return
     if shape[0] != state.kind:
         raise InvalidInput(
-            f"the collection holds {_FIELDS[state.kind]}: send that, not {_FIELDS[shape[0]]}"
+            f"the collection holds {KIND_NAMES[state.kind]}: send that, not {KIND_NAMES[shape[0]]}"
         )
     if shape[1] != state.dimensions:
         raise InvalidInput(

@@ -7,7 +7,7 @@ from tagindex.codes import Codes
 from tagindex.hashing import HashFunction
 from tagindex.index import HammingIndex
 from tagindex.kernels import Rows
-from tagindex.learning.calibration import are_true, split_tags
+from tagindex.learning.calibration import are_true, owners, split_tags
 from tagindex.learning.ranking.network import Sample, fit_network, gain_from
 from tagindex.learning.training_set import TrainingSet
 from tagindex.scoring.candidates import CandidateFinder
@@ -38,11 +38,11 @@ def fit_blends(
     def sample(known: Rows | None, truth: sparse.csr_array) -> Sample:
         query = finder(features, encoding, known)
         offsets, found, scores, _, evidence = rescore(rescorer, tag_codes, query, bool(known), True)
-        owners = np.repeat(np.arange(count), np.diff(offsets))
-        right = are_true(truth, owners, found)
-        kept, weights = Sample.choose(right, scores, owners, random)
-        places = kept - offsets[owners[kept]]
-        return Sample(evidence[owners[kept], :, places], right[kept].astype(np.float32), weights)
+        items = owners(offsets)
+        right = are_true(truth, items, found)
+        kept, weights = Sample.choose(right, scores, items, random)
+        places = kept - offsets[items[kept]]
+        return Sample(evidence[items[kept], :, places], right[kept].astype(np.float32), weights)
 
     predicting, by_votes = sample(None, tags), rescorer.predicts_by_votes
     if by_votes and len(rescorer.voters.codes) > _CHEAP_VOTERS:

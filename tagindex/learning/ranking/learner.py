@@ -104,7 +104,9 @@ class RankingLearner:
 
     def _count(self, shard: Shard) -> None:
         self._progress("counting", 0, 0)
-        pairs = [(self._known, shard.tags), (self._terms, shard.features)][: 2 - self._data.dense]
+        pairs = [(self._known, shard.tags)]
+        if not self._data.dense:
+            pairs.append((self._terms, shard.features))
         parallel_map(lambda pair: pair[0].count(pair[1], shard.tags), pairs)
 
     def _learn_terms(self, shard: Shard, order: NDArray[np.intp], paces: Floats) -> None:

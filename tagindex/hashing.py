@@ -1,4 +1,4 @@
-"""The hash function H. An item's code is the sign of `H(features)`."""
+"""Exact linear maps, and the hash function H. An item's code is the sign of `H(features)`."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -20,14 +20,14 @@ class Encoding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HashFunction:
+class LinearMap:
     """A linear map whose result does not depend on the batch, the BLAS or the machine.
 
     For sparse features the weights are bytes with a scale per row. For dense ones they are
-    whole numbers in float32 with a scale per bit, small enough that no sum is ever rounded.
+    whole numbers in float32 with a scale per output, small enough that no sum is ever rounded.
     """
 
-    weights: NDArray  # (features, bits). Sparse columns past the last row are ignored.
+    weights: NDArray  # (features, outputs). Sparse columns past the last row are ignored.
     scales: Floats
     intercept: Floats
 
@@ -41,15 +41,20 @@ class HashFunction:
         scales = np.maximum(np.linalg.norm(weights, axis=0) / np.float32(exact_length), 1e-30)
         return cls(np.rint(weights / scales), scales, intercept)
 
-    def __call__(self, features: Features) -> Encoding:
+    def apply(self, features: Features) -> tuple[Floats, NDArray[np.bool_]]:
+        """The mapped rows, and which of them had any signal."""
         if isinstance(features, Rows):
-            return Encoding(*_encode_sparse(*features, self.weights, self.scales, self.intercept))
-        products = features @ self.weights
-        return Encoding(*_encode_dense(features, products, self.scales, self.intercept))
+            return _map_sparse(*features, self.weights, self.scales, self.intercept)
+        return _map_dense(features, features @ self.weights, self.scales, self.intercept)
+
+
+class HashFunction(LinearMap):
+    def __call__(self, features: Features) -> Encoding:
+        return Encoding(*_encode(*self.apply(features)))
 
 
 @kernel
-def _encode_dense(features: Floats, products: Floats, scales: Floats, intercept: Floats) -> tuple:
+def _map_dense(features: Floats, products: Floats, scales: Floats, intercept: Floats) -> tuple:
     signal = np.empty(len(products), np.bool_)
     for row in range(len(products)):
         for j in range(len(scales)):
@@ -59,11 +64,11 @@ def _encode_dense(features: Floats, products: Floats, scales: Floats, intercept:
             if features[row, j]:
                 signal[row] = True
                 break
-    return _finish(products, signal)
+    return products, signal
 
 
 @kernel
-def _encode_sparse(
+def _map_sparse(
     offsets: Offsets,
     columns: Ints,
     values: Floats,
@@ -71,8 +76,8 @@ def _encode_sparse(
     scales: Floats,
     intercept: Floats,
 ) -> tuple:
-    count, bits = len(offsets) - 1, len(intercept)
-    relaxed = np.empty((count, bits), np.float32)
+    count, width = len(offsets) - 1, len(intercept)
+    products = np.empty((count, width), np.float32)
     room = np.diff(offsets).max() + 4 if count else 0
     rows, factors = np.empty(room, np.uint32), np.empty(room, np.float32)
     for item in range(count):
@@ -82,23 +87,23 @@ def _encode_sparse(
             factors[size] = values[at] * scales[row]
             size += row == columns[at]
         for at in range(size if weights.size > 1 << 19 else 0):
-            for j in range(0, bits, 64):
-                prefetch(weights, rows[at] * bits + j)
+            for j in range(0, width, 64):
+                prefetch(weights, rows[at] * width + j)
         rows[size : size + 4], factors[size : size + 4] = 0, 0
-        for j in range(bits):
-            relaxed[item, j] = intercept[j]
+        for j in range(width):
+            products[item, j] = intercept[j]
         for at in range(0, size, 4):  # Four rows at once, to load and store the sum less often.
             a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
             p, q, r, s = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
-            for j in range(bits):
+            for j in range(width):
                 first = p * np.float32(weights[a, j]) + q * np.float32(weights[b, j])
                 second = r * np.float32(weights[c, j]) + s * np.float32(weights[d, j])
-                relaxed[item, j] += first + second
-    return _finish(relaxed, offsets[1:] > offsets[:-1])
+                products[item, j] += first + second
+    return products, offsets[1:] > offsets[:-1]
 
 
 @kernel
-def _finish(relaxed: Floats, signal: NDArray[np.bool_]) -> tuple:
+def _encode(relaxed: Floats, signal: NDArray[np.bool_]) -> tuple:
     """Scales the rows to unit length in place, and packs their signs."""
     count, bits = relaxed.shape
     codes = np.empty((count, bits // 8), np.uint8)

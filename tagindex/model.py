@@ -12,7 +12,7 @@ from tagindex import archive
 from tagindex.codes import Codes
 from tagindex.errors import InvalidInput
 from tagindex.features import DenseFeaturizer, Featurizer, TermFeaturizer
-from tagindex.hashing import HashFunction
+from tagindex.hashing import HashFunction, LinearMap
 from tagindex.items import KIND_NAMES, Content, Kind, kind_of
 from tagindex.kernels import Floats
 from tagindex.scoring.associations import Associations
@@ -44,6 +44,7 @@ class Model:
     radius: int
     pull: float  # How far known tags draw an item's code, in completion by distance.
     rescorer: Rescorer | None = None  # The papers' methods rank by distance alone.
+    hidden_layer: LinearMap | None = None  # Without one, the classifiers read the relaxed code.
     learned_codes: LearnedCodes | None = None
 
     @property
@@ -79,6 +80,7 @@ _PARTS = [
     DenseFeaturizer,
     TermFeaturizer,
     HashFunction,
+    LinearMap,
     LearnedCodes,
     Rescorer,
     Classifiers,

@@ -21,7 +21,7 @@ def fit_featurizer(content: Content) -> Featurizer:
         return DenseFeaturizer.fit(content)
     if not isinstance(content, list) and content.nnz:  # Dense vectors often come in sparse files.
         width = int(content.indices.max()) + 1
-        if content.nnz >= _DENSE_SHARE * width * content.shape[0]:
+        if content.count_nonzero() >= _DENSE_SHARE * width * content.shape[0]:
             return DenseFeaturizer.fit(content[:, :width].toarray())
     return TermFeaturizer.fit(content)
 

@@ -28,11 +28,12 @@ class TermFeaturizer:
     table: NDArray[np.void]  # An open-addressing hash table of `_SLOT`; column -1 is free.
     width: int
     classes: NDArray[np.uint8] | None  # Of characters. None for sparse vectors.
+    usual_size: float  # The terms of a sparse vector that has unit length. Zero for text.
 
     @classmethod
     def fit(cls, content: Content) -> Self:
         classes = character_classes() if isinstance(content, list) else None
-        terms, items, weights, worth = (
+        terms, items, weights, worth, usual_size = (
             _survey_texts(content) if isinstance(content, list) else _survey_vectors(content)
         )
         weights *= 1 + np.log((1 + row_count(content)) / (1 + items))
@@ -40,10 +41,10 @@ class TermFeaturizer:
         table = np.zeros(min(1 << (3 * len(kept) + 1).bit_length(), 2 * MOST_TERMS), _SLOT)
         table["column"] = -1
         _fill(table, terms[kept], weights[kept].astype(np.float32))
-        return cls(table, len(kept), classes)
+        return cls(table, len(kept), classes, usual_size)
 
     def __call__(self, content: Content) -> Rows:
-        return Rows(*_weigh(*_terms(content, self.classes), self.table))
+        return Rows(*_weigh(*_terms(content, self.classes), self.table, self.usual_size))
 
 
 class _Survey(NamedTuple):
@@ -51,6 +52,7 @@ class _Survey(NamedTuple):
     items: NDArray[np.integer]  # That have the term.
     weights: NDArray[np.floating]
     worth: NDArray[np.integer]
+    usual_size: float = 0.0
 
 
 def _survey_texts(texts: list[str]) -> _Survey:
@@ -79,9 +81,9 @@ def _survey_vectors(rows: sparse.csr_array) -> _Survey:
         terms, indices = np.unique(indices, return_inverse=True)
     items, totals = np.bincount(indices), np.bincount(indices, sizes)
     keep = items > 0
-    return _Survey(
-        terms[keep].astype(np.uint64), items[keep], items[keep] / totals[keep], items[keep]
-    )
+    terms, items, totals = terms[keep].astype(np.uint64), items[keep], totals[keep]
+    usual_size = max(1.0, float(np.median(rows.count_nonzero(axis=1))))
+    return _Survey(terms, items, items / totals, items, usual_size)
 
 
 def _terms(content: Content, classes: NDArray[np.uint8] | None) -> tuple[Offsets, Keys, Floats]:
@@ -129,8 +131,14 @@ def _fill(table: NDArray[np.void], keys: Keys, weights: Floats) -> None:
 
 
 @kernel
-def _weigh(offsets: Offsets, keys: Keys, counts: Floats, table: NDArray[np.void]) -> tuple:
-    """sign(v) sqrt|v| times the term's weight, at unit length. Unknown terms are dropped."""
+def _weigh(
+    offsets: Offsets, keys: Keys, counts: Floats, table: NDArray[np.void], usual_size: float
+) -> tuple:
+    """sign(v) sqrt|v| times the term's weight, at unit length. Unknown terms are dropped.
+
+    With a `usual_size` the length is the fourth root of how many times as many terms the row has,
+    up to 2: more terms are more evidence.
+    """
     kept = np.zeros(len(offsets), np.int64)
     columns = np.empty(len(keys), np.int32)
     values = np.empty(len(keys), np.float32)
@@ -145,7 +153,8 @@ def _weigh(offsets: Offsets, keys: Keys, counts: Floats, table: NDArray[np.void]
             columns[end], values[end] = entry.column, value
             square += np.float64(value) * value
             end += value != 0
-        inverse = np.float32(1 / np.sqrt(square))
+        length = min(np.sqrt(np.sqrt((end - kept[row]) / usual_size)), 2.0) if usual_size else 1.0
+        inverse = np.float32(length / np.sqrt(square))
         for at in range(np.uint64(kept[row]), np.uint64(end)):
             values[at] *= inverse
         kept[row + 1] = end

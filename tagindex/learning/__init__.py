@@ -20,7 +20,8 @@ from tagindex.tagger import Tagger
 from tagindex.threads import serial_blas
 
 _DEFAULTS = Settings()
-_LEARNED = "hash_function", "tag_codes", "rescorer", "learned_codes"  # What a learner returns.
+# What a learner returns.
+_LEARNED = "hash_function", "tag_codes", "hidden_layer", "rescorer", "learned_codes"
 
 
 def train(content: ContentLike, tags: Iterable[Iterable[str] | None], **settings: Any) -> Tagger:

@@ -44,7 +44,8 @@ def fit_tag(model: Model, examples: ContentLike, others: ContentLike = ()) -> by
         code = _code(model, relaxed, truth, weights)
         if model.rescorer is None:
             return code.tobytes()
-        classifier = _classifier(relaxed, truth, weights, share)
+        units = model.hidden_layer.apply(features)[0] if model.hidden_layer else relaxed
+        classifier = _classifier(units, truth, weights, share)
         rows = features if isinstance(features, Rows) else Rows.empty(len(truth))
         tag = AddedTag(code, *classifier, *_associations(rows, truth))
         tag.numbers[0, SHIFT] = _shift(model, tag, others, share)
@@ -70,10 +71,11 @@ def _code(model: Model, relaxed: Floats, truth: NDArray[np.bool_], weights: NDAr
 
 
 def _classifier(
-    relaxed: Floats, truth: NDArray[np.bool_], weights: NDArray, share: float
+    units: Floats, truth: NDArray[np.bool_], weights: NDArray, share: float
 ) -> Classifiers:
     """Logistic regression, along the line from the others' mean to the examples'."""
-    hidden = np.maximum(relaxed, 0)
+    length = np.sqrt(np.mean(np.sum(units**2, axis=1))) + 1e-12  # The prior is for unit length.
+    hidden = np.maximum(units, 0) / length
     centre = hidden[~truth].mean(axis=0) if not truth.all() else np.zeros_like(hidden[0])
     spread = hidden - centre
     scatter = spread.T @ spread / len(spread)
@@ -90,7 +92,7 @@ def _classifier(
         line -= step / max(1, np.abs(inputs @ step).max() / 3)
     vector = (line[0] * direction).astype(np.float32)
     bias = np.array([line[1] - vector @ centre])
-    return Classifiers.of(*quantize(vector[None]), bias, truth.sum(keepdims=True))
+    return Classifiers.of(*quantize(vector[None] / length), bias, truth.sum(keepdims=True))
 
 
 def _associations(rows: Rows, truth: NDArray[np.bool_]) -> tuple[Ints, NDArray]:

@@ -26,9 +26,10 @@ class AddedTag(NamedTuple):
         return b"".join(array.tobytes() for array in self)
 
     @classmethod
-    def from_bytes(cls, stored: bytes, bits: int) -> Self:
-        term_count = max(0, len(stored) - bits // 8 - bits - 16) // (4 + POSTING.itemsize)
-        ends = np.cumsum([bits // 8, bits, 16, 4 * term_count])
+    def from_bytes(cls, stored: bytes, model: Model) -> Self:
+        code, units = model.bits // 8, len((model.hidden_layer or model.hash_function).intercept)
+        term_count = max(0, len(stored) - code - units - 16) // (4 + POSTING.itemsize)
+        ends = np.cumsum([code, units, 16, 4 * term_count])
         pieces = np.split(np.frombuffer(stored, np.uint8), ends)
         types: list[DTypeLike] = [np.uint8, np.int8, np.float32, np.int32, POSTING]
         return cls(
@@ -43,7 +44,7 @@ def with_added(model: Model, stored: Sequence[bytes]) -> tuple[Codes, Rescorer |
     """The model's tag codes and rescorer, with further rows for the added tags."""
     if not stored:
         return model.tag_codes, model.rescorer
-    added = [AddedTag.from_bytes(tag, model.bits) for tag in stored]
+    added = [AddedTag.from_bytes(tag, model) for tag in stored]
     codes, weights, numbers, terms, postings = zip(*added, strict=True)
     tag_codes, rescorer = np.vstack([model.tag_codes, *codes]), model.rescorer
     if rescorer is None:

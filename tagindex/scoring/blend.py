@@ -6,7 +6,7 @@ import numpy as np
 
 from tagindex.kernels import Floats, inner_kernel
 
-KINDS = 16  # Of evidence; `evidence` names them.
+KINDS = 17  # Of evidence; `evidence` names them.
 WIDTH = 16  # Candidates are scored this many at a time.
 
 

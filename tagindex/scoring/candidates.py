@@ -4,7 +4,7 @@ import numpy as np
 
 from tagindex.codes import Codes
 from tagindex.features import Features
-from tagindex.hashing import Encoding
+from tagindex.hashing import Encoding, LinearMap
 from tagindex.index import HammingIndex
 from tagindex.kernels import Rows
 from tagindex.scoring.completion import pulled_codes
@@ -12,11 +12,14 @@ from tagindex.scoring.evidence import Query
 from tagindex.scoring.rescorer import Rescorer
 
 # In completion the voters are sought nearer the known tags, and only some will have them.
-_PREDICTION_VOTERS, _COMPLETION_VOTERS, _PULL = 24, 96, 0.5
+_PREDICTION_VOTERS, _COMPLETION_VOTERS, _PULL = 24, 96, 0.3
 
 
 class CandidateFinder:
-    def __init__(self, rescorer: Rescorer, tag_codes: Codes, tags: HammingIndex) -> None:
+    def __init__(
+        self, rescorer: Rescorer, hidden: LinearMap | None, tag_codes: Codes, tags: HammingIndex
+    ) -> None:
+        self._hidden = hidden
         self._rescorer, self._tag_codes, self._tags = rescorer, tag_codes, tags
         voters = rescorer.voters.codes
         self._voters = HammingIndex(voters, "flat") if len(voters) else None
@@ -33,4 +36,5 @@ class CandidateFinder:
             voters = self._voters.nearest(codes, _PREDICTION_VOTERS)
         terms = features if isinstance(features, Rows) else no_rows
         known = known.at_unit_length() if known else no_rows
-        return Query(relaxed, codes, terms, known, *shortlist, *voters, no_columns)
+        units = self._hidden.apply(features)[0] if self._hidden else relaxed
+        return Query(units, codes, terms, known, *shortlist, *voters, no_columns)

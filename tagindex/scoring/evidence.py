@@ -40,6 +40,7 @@ Mask = NDArray[np.bool_]
     NAME,
     LENGTH,
     VOTES,  # Of the nearest training items.
+    VOTER_NEARNESS,  # Of the nearest one.
     KNOWN_WEIGHT,  # From here on, in completion only.
     KNOWN_WEIGHT_GAP,
     KNOWN_SHARE,
@@ -50,7 +51,7 @@ Mask = NDArray[np.bool_]
 class Query(NamedTuple):
     """A block of items."""
 
-    relaxed: Floats
+    units: Floats  # What the classifiers read.
     codes: Codes
     terms: Rows  # Empty rows for dense content.
     known: Rows
@@ -76,7 +77,7 @@ def rescore(
     rescorer: Rescorer, tag_codes: Codes, query: Query, completing: bool, keep_evidence: bool
 ) -> tuple[Offsets, Ints, Floats, Ints, Floats]:
     """The columns of `Scored`, and if asked the evidence, as (items, kinds, candidates)."""
-    count, tag_count = len(query.relaxed), len(tag_codes)
+    count, tag_count = len(query.units), len(tag_codes)
     most = query.shortlist.shape[1] + 2 * rescorer.pointed_size + query.further.shape[1]
     width = -(-most // WIDTH) * WIDTH
     scratch = _Scratch(
@@ -86,7 +87,7 @@ def rescore(
         np.zeros(tag_count, np.bool_),
         np.zeros(tag_count if completing else 0, np.bool_),
         np.empty(rescorer.pointed_size, np.int64),
-        np.empty(query.relaxed.shape[1], np.int16),
+        np.empty(query.units.shape[1], np.int16),
     )
     ends, scores = np.zeros(count + 1, np.int64), np.zeros(count * width, np.float32)
     tags, distances = np.empty(count * width, np.int32), np.empty(count * width, np.int32)
@@ -101,8 +102,8 @@ def _rescore(
 ) -> None:
     ends, all_tags, all_scores, all_distances, all_evidence = results
     by_terms, by_known, votes, listed, is_known, pointed, hidden = scratch
-    completing = len(by_known.sums) > 0
-    for item in range(len(query.relaxed)):
+    completing, per_bit = len(by_known.sums) > 0, np.float32(2 / 8 / tag_codes.shape[1])
+    for item in range(len(query.units)):
         tags, distances = all_tags[ends[item] :], all_distances[ends[item] :]
         known = query.known.columns[query.known.offsets[item] : query.known.offsets[item + 1]]
         _mark(listed, known, True)
@@ -131,13 +132,11 @@ def _rescore(
             distances[at] = _distance(query.codes[item], tag_codes[tags[at]])
 
         evidence, logits = all_evidence[item % len(all_evidence)], all_scores[ends[item] :]
-        _classify(rescorer.classifiers, query.relaxed[item], tags, hidden, evidence, logits)
+        _classify(rescorer.classifiers, query.units[item], tags, hidden, evidence, logits)
         length = np.log(np.float32(1 + query.terms.offsets[item + 1] - query.terms.offsets[item]))
         for at in range(size):
             evidence[ONE, at], evidence[LENGTH, at] = 1, length
-            evidence[NEARNESS, at] = np.float32(1) - np.float32(distances[at]) * np.float32(
-                2 / len(hidden)
-            )
+            evidence[NEARNESS, at] = np.float32(1) - np.float32(distances[at]) * per_bit
         for at in range(size):
             sums = by_terms.sums[np.uint32(tags[at])]
             evidence[TERM_WEIGHT, at], evidence[TERM_SHARE, at] = weight_sum(sums), share_sum(sums)
@@ -150,6 +149,7 @@ def _rescore(
             total = _vote(rescorer.voters, query, item, is_known, votes)
             for at in range(size):
                 evidence[VOTES, at] = np.sqrt(votes[np.uint32(tags[at])] / total)
+                evidence[VOTER_NEARNESS, at] = 1 - query.voter_distances[item, 0] * per_bit
         if completing:
             for at in range(size):
                 sums = by_known.sums[np.uint32(tags[at])]
@@ -195,31 +195,35 @@ def _distance(left: Codes, right: Codes) -> int:
 
 @inner_kernel
 def _fetch_classifiers(classifiers: Classifiers, tags: Ints) -> None:
-    bits = classifiers.weights.shape[1]
+    width = classifiers.weights.shape[1]
     for at in range(len(tags) if classifiers.weights.size > 1 << 19 else 0):
         prefetch(classifiers.numbers, 4 * tags[at])
-        for j in range(0, bits, 64):
-            prefetch(classifiers.weights, tags[at] * bits + j)
+        for j in range(0, width, 64):
+            prefetch(classifiers.weights, tags[at] * width + j)
 
 
 @inner_kernel
 def _classify(
     classifiers: Classifiers,
-    relaxed: Floats,
+    units: Floats,
     tags: Ints,
     hidden: NDArray[np.int16],
     evidence: Floats,
     logits: Floats,
 ) -> None:
     weights, numbers = classifiers
+    square = np.float32(1e-12)
     for j in range(len(hidden)):
-        hidden[j] = np.int32(max(relaxed[j], np.float32(0)) * np.float32(2**14))
+        square += units[j] * units[j]
+    step = np.sqrt(square) * np.float32(2**-14)
+    for j in range(len(hidden)):
+        hidden[j] = np.int32(max(units[j], np.float32(0)) * (np.float32(1) / step))
     for at in range(len(tags)):
         tag = np.uint32(tags[at])
         dot = np.int32(0)
         for j in range(len(hidden)):
             dot = np.int32(dot + np.int32(hidden[j]) * np.int32(weights[tag, j]))
-        product = np.float32(dot) * np.float32(2**-14) * numbers[tag, SCALE]
+        product = np.float32(dot) * step * numbers[tag, SCALE]
         evidence[CLASSIFIER, at] = product + numbers[tag, BIAS]
         evidence[FREQUENCY, at], logits[at] = numbers[tag, LOG_COUNT], numbers[tag, SHIFT]
 

@@ -40,7 +40,9 @@ class Ranker:
         self.tag_codes, self._rescorer = with_added(model, added)
         self._index = HammingIndex(self.tag_codes, model.settings.index)
         if self._rescorer:
-            self._candidates = CandidateFinder(self._rescorer, self.tag_codes, self._index)
+            self._candidates = CandidateFinder(
+                self._rescorer, model.hidden_layer, self.tag_codes, self._index
+            )
 
     def rescored(self, block: Block, cut: Cut) -> Scored:
         if self._rescorer is None:

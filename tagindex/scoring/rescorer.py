@@ -15,7 +15,7 @@ SCALE, BIAS, LOG_COUNT, SHIFT = range(4)  # The columns of `Classifiers.numbers`
 
 
 class Classifiers(NamedTuple):
-    """A logistic classifier per tag, on the positive part of the item's relaxed code."""
+    """A logistic classifier per tag, on the positive part of the hidden layer or relaxed code."""
 
     weights: NDArray[np.int8]
     numbers: Floats  # (tags, 4). The shift is added to the blend's logit, for added tags.

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 import tagindex
 from tagindex.codes import hamming
+from tagindex.hashing import LinearMap
 from tagindex.index import HammingIndex
 from tagindex.learning.ranking.associations import AssociationLearner
 from tagindex.scoring import evidence as kinds
@@ -26,8 +27,9 @@ def dense(table, field):
     return matrix
 
 
+@pytest.mark.parametrize("hidden_units", [0, 96])
 @pytest.mark.parametrize("completing", [False, True])
-def test_evidence_and_scores_match_their_formulas(completing):
+def test_evidence_and_scores_match_their_formulas(completing, hidden_units):
     items, new = (planted(count=count, tags=TAGS, seed=count) for count in (1500, 20))
     texts = [f"{text} {tags[0]}" for text, tags in zip(new.content, new.tags, strict=True)]
     tagger = tagindex.train(items.content, items.tags, bits=64)
@@ -37,8 +39,15 @@ def test_evidence_and_scores_match_their_formulas(completing):
         voters=Voters.of(tagger.encode(items.content), voter_tags), predicts_by_votes=True
     )
     features = model.featurizer(texts)
+    hidden = None
+    if hidden_units:
+        random = np.random.default_rng(0)
+        weights = 3 * random.normal(size=(model.featurizer.width, hidden_units))
+        hidden = LinearMap.of(weights, random.normal(size=hidden_units), dense=False)
+        weights = random.integers(-20, 20, (TAGS, hidden_units), np.int8)
+        rescorer = rescorer._replace(classifiers=rescorer.classifiers._replace(weights=weights))
     known = vocabulary.per_item([tags[1:] for tags in new.tags]) if completing else None
-    finder = CandidateFinder(rescorer, model.tag_codes, HammingIndex(model.tag_codes))
+    finder = CandidateFinder(rescorer, hidden, model.tag_codes, HammingIndex(model.tag_codes))
     query = finder(features, model.hash_function(features), known)
     offsets, tags, scores, distances, evidence = kinds.rescore(
         rescorer, model.tag_codes, query, completing, True
@@ -46,6 +55,7 @@ def test_evidence_and_scores_match_their_formulas(completing):
 
     x, y = features.matrix(model.featurizer.width).toarray(), query.known.matrix(TAGS).toarray()
     weights, numbers = rescorer.classifiers
+    units = hidden.apply(features)[0] if hidden else model.hash_function(features).relaxed
     all_distances = hamming(query.codes[:, None], model.tag_codes)
     ballots = np.exp(-20 / 64 * query.voter_distances)
     voted, knows = voter_tags.toarray()[query.voters], (y > 0).sum(axis=1, keepdims=True)
@@ -54,12 +64,13 @@ def test_evidence_and_scores_match_their_formulas(completing):
     ballots *= agreement + 0.02 * (knows > 0)
     expected = {
         kinds.NEARNESS: 1 - all_distances / 32,
-        kinds.CLASSIFIER: query.relaxed.clip(0) @ weights.T * numbers[:, 0] + numbers[:, 1],
+        kinds.CLASSIFIER: units.clip(0) @ weights.T * numbers[:, 0] + numbers[:, 1],
         kinds.FREQUENCY: np.log1p(model.counts) + np.zeros((20, 1)),
         kinds.TERM_WEIGHT: x @ dense(rescorer.terms, "weight") / WEIGHT_UNIT,
         kinds.TERM_SHARE: ((x != 0) @ dense(rescorer.terms, "share") / 255) ** 0.25,
         kinds.NAME: (x != 0) @ dense(rescorer.terms, "name") / 255,
         kinds.VOTES: np.sqrt(votes / ballots.sum(axis=1, keepdims=True)),
+        kinds.VOTER_NEARNESS: 1 - query.voter_distances[:, :1] / 32 + np.zeros(TAGS),
         kinds.KNOWN_WEIGHT: y @ dense(rescorer.known_tags, "weight") / WEIGHT_UNIT,
     }
     blend = rescorer.completion if completing else rescorer.prediction

@@ -4,14 +4,14 @@ import numpy as np
 from scipy import sparse
 
 from tagindex.codes import Codes
-from tagindex.hashing import HashFunction
+from tagindex.hashing import HashFunction, LinearMap
 from tagindex.index import HammingIndex
 from tagindex.kernels import Rows
 from tagindex.learning.calibration import are_true, owners, split_tags
 from tagindex.learning.ranking.network import Sample, fit_network, gain_from
 from tagindex.learning.training_set import TrainingSet
 from tagindex.scoring.candidates import CandidateFinder
-from tagindex.scoring.evidence import ONE, VOTES, rescore
+from tagindex.scoring.evidence import ONE, VOTER_NEARNESS, VOTES, rescore
 from tagindex.scoring.rescorer import Rescorer
 
 # Many voters cost time in every query, so they must save this share of the loss.
@@ -25,6 +25,7 @@ def fit_blends(
     data: TrainingSet,
     hash_function: HashFunction,
     tag_codes: Codes,
+    hidden_layer: LinearMap | None,
     rescorer: Rescorer,
     random: np.random.Generator,
 ) -> Rescorer:
@@ -33,7 +34,7 @@ def fit_blends(
     if not count:
         return rescorer
     encoding = hash_function(features)
-    finder = CandidateFinder(rescorer, tag_codes, HammingIndex(tag_codes, "flat"))
+    finder = CandidateFinder(rescorer, hidden_layer, tag_codes, HammingIndex(tag_codes, "flat"))
 
     def sample(known: Rows | None, truth: sparse.csr_array) -> Sample:
         query = finder(features, encoding, known)
@@ -47,7 +48,7 @@ def fit_blends(
     predicting, by_votes = sample(None, tags), rescorer.predicts_by_votes
     if by_votes and len(rescorer.voters.codes) > _CHEAP_VOTERS:
         by_votes = gain_from(VOTES, predicting, random) >= _LEAST_GAIN
-        predicting.evidence[:, VOTES] *= by_votes
+        predicting.evidence[:, [VOTES, VOTER_NEARNESS]] *= by_votes
     prediction = fit_network(predicting, random)
     prediction.weights[0, ONE] -= _CAUTION
 

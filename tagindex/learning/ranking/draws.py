@@ -20,6 +20,8 @@ WINDOWS = 4096  # Random numbers are drawn once, and read from one of this many 
 
 _JITTER = 0.4  # Noise on the relaxed code, so that bits near zero are not relied on.
 _ABSOLUTE = 0.5  # The logistic loss's share: it makes one radius fit all items.
+# The share of the softmax that is content with any one right tag, as P@1 is. The rest wants each.
+_FIRST_HIT = 0.6
 _REJECTED_WEIGHT = 3.0
 
 # A chance is held as a cost, -log2(chance) * 2**23: the bits of a float32, counted down from 1.
@@ -54,7 +56,8 @@ class Draws(NamedTuple):
     own_counts: Ints
     tags: Ints
     errors: Floats  # The derivative of the codes' loss by the tag's logit.
-    odds: Floats  # How many tags this one stands for.
+    odds: Floats  # How many tags this one stands for, or would if it had been drawn.
+    dice: NDArray[np.float64]  # A random number from 0 to 1 for each item.
 
 
 @fast_kernel
@@ -96,13 +99,15 @@ def draw(
                 costs[tag] = _NEVER
                 end += 1
         _draw_lanes(costs, sampler.gumbel[np.random.randint(WINDOWS) :], winners, masses)
+        for at in range(first, first + own_counts[row]):
+            odds[at] += masses[chosen[at] % LANES] / errors[at]
         for lane in range(LANES):
             tag = chosen[end] = (winners[lane] & 0xFFFF) * LANES + lane
             errors[end], odds[end] = masses[lane], masses[lane] / _chance(costs[tag])
             end += costs[tag] != _NEVER
         _to_errors(errors[first:end], own_counts[row], sampler.bar)
         offsets[row + 1] = end
-    return Draws(offsets, own_counts, chosen, errors, odds)
+    return Draws(offsets, own_counts, chosen, errors, odds, np.random.random(len(items)))
 
 
 @inner_kernel
@@ -158,8 +163,11 @@ def _to_errors(chances: Floats, own_count: int, bar: Floats) -> None:
     """In place: a softmax over the tags and a logistic of each against the bar, less the truth."""
     share = np.float32((1 - _ABSOLUTE) * own_count / (chances.sum() + 1e-30))
     height, excess = np.exp(bar[0]), np.float32(-own_count)
+    first_hit = np.float32((1 - _ABSOLUTE) * _FIRST_HIT)
+    own_share = first_hit * own_count / (chances[:own_count].sum() + np.float32(1e-30))
     for at in range(len(chances)):
+        truth = (1 - first_hit + chances[at] * own_share) * (at < own_count)
         alone = chances[at] / (chances[at] + height)
         excess += alone
-        chances[at] = chances[at] * share + alone * np.float32(_ABSOLUTE) - (at < own_count)
+        chances[at] = chances[at] * share + alone * np.float32(_ABSOLUTE) - truth
     bar[0] += 0.01 * excess / (own_count + 1)

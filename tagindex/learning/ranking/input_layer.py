@@ -1,34 +1,40 @@
-"""H during training: a linear map under input dropout, moved by Adagrad with one sum a row."""
+"""H or the hidden layer during training: a linear map under input dropout and row-wise Adagrad."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.features import Features
-from tagindex.hashing import HashFunction
 from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel
+from tagindex.learning.ranking.steps import dot
 
-_RATE = 0.1
 _CONSTANT = 0.3  # The value of the feature that carries the intercept, in the last row.
 _WINDOWS = 2**16
 
 
 class InputLayer:
     def __init__(
-        self, width: int, bits: int, spread: float, dropout: float, random: np.random.Generator
+        self,
+        width: int,
+        units: int,
+        rate: float,
+        random: np.random.Generator,
+        *,
+        spread: float,
+        dropout: float,
     ) -> None:
         """`spread` is that of the first weights. Sparse columns from `width` on are ignored."""
-        self._random = random
-        self._weights = random.random((width + 1, bits), np.float32)
+        self._rate, self._random = rate, random
+        self._weights = random.random((width + 1, units), np.float32)
         self._weights -= 0.5
         self._weights *= spread * 12**0.5
         self._weights[-1] = 0
         # A head start on the sums keeps rare terms from leaping to fit their first items.
-        self._squares = np.full(width + 1, 15 * (32 / bits) ** 1.5, np.float32)
+        self._squares = np.full(width + 1, 15 * (32 / units) ** 1.5, np.float32)
         kept = random.random(2 * _WINDOWS) > dropout
         self._dropout = (kept / (1 - dropout)).astype(np.float32)
 
     def forward(self, features: Features, items: NDArray[np.intp]) -> tuple[Features, Floats]:
-        """The items' rows after dropout, and H of them."""
+        """The items' rows after dropout, and the map of them."""
         shifts = self._random.integers(_WINDOWS, size=len(items))
         if isinstance(features, Rows):
             width = len(self._weights) - 1
@@ -39,12 +45,12 @@ class InputLayer:
 
     def backward(self, batch: Features, gradients: Floats, pace: float) -> None:
         if isinstance(batch, Rows):
-            _step_sparse(*batch, gradients, self._weights, self._squares, _RATE * pace)
+            _step_sparse(*batch, gradients, self._weights, self._squares, self._rate * pace)
         else:
-            _step_dense(batch.T @ gradients, self._weights, self._squares, _RATE * pace)
+            _step_dense(batch.T @ gradients, self._weights, self._squares, self._rate * pace)
 
-    def hash_function(self, dense: bool) -> HashFunction:
-        return HashFunction.of(self._weights[:-1], self._weights[-1] * _CONSTANT, dense=dense)
+    def weights_and_intercept(self) -> tuple[Floats, Floats]:
+        return self._weights[:-1], self._weights[-1] * _CONSTANT
 
 
 @fast_kernel
@@ -94,10 +100,7 @@ def _multiply(offsets: Offsets, columns: Ints, values: Floats, weights: Floats) 
 
 @inner_kernel
 def _mean_square(rows: Floats, row: int) -> np.float32:
-    total = np.float32(0)
-    for j in range(rows.shape[1]):
-        total += rows[row, j] * rows[row, j]
-    return total / np.float32(rows.shape[1])
+    return dot(rows[row], rows[row]) / np.float32(rows.shape[1])
 
 
 @inner_kernel

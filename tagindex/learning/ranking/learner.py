@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.codes import pack
+from tagindex.hashing import HashFunction, LinearMap
 from tagindex.kernels import Floats, Rows
 from tagindex.learning.calibration import split_tags
 from tagindex.learning.ranking.associations import TAGS_PER_TAG, TAGS_PER_TERM, AssociationLearner
@@ -35,10 +36,10 @@ class RankingLearner:
         self._random = np.random.default_rng(settings.seed)
         self._names = data.featurize(data.tags) if data.kind == "text" else None
         self._blends = prior_blend(), prior_blend()
-        # Linear classifiers make little of dense or few features: H and the votes must do more.
+        # Linear classifiers make little of dense or few features: a hidden layer and votes help.
         narrow = data.dense or (data.kind == "sparse" and data.featurizer.width <= _FEW_FEATURES)
         self._epochs = _epochs(data.size, usual=8 if narrow or settings.bits < 128 else 4)
-        self._predicts_by_votes = narrow
+        self._has_hidden = self._predicts_by_votes = narrow
         self._has_voters = narrow or data.item_count <= _MOST_VOTERS
 
     def fit(self) -> dict[str, Any]:
@@ -65,7 +66,7 @@ class RankingLearner:
     def _learn_afresh(self, shards: Callable[[], Iterable[Shard]], size: int) -> None:
         data = self._data
         last_pace = 0 if data.item_count <= _FEW_ITEMS else _LAST_PACE  # More is yet to come.
-        self._embedding = Embedding(data, self._bits, self._random)
+        self._embedding = Embedding(data, self._bits, self._has_hidden, self._random)
         width = 0 if data.dense else data.featurizer.width
         self._terms = AssociationLearner(width, data.counts, TAGS_PER_TERM)
         self._known = AssociationLearner(len(data.tags), data.counts, TAGS_PER_TAG)
@@ -120,8 +121,11 @@ class RankingLearner:
         self._known.learn(known, Rows.of(tags), rejected, np.arange(len(order)), paces)
 
     def _parts(self, counts: NDArray, more_voters: list[Shard]) -> dict[str, Any]:
-        data = self._data
-        hash_function = self._embedding.input.hash_function(data.dense)
+        data, embedding = self._data, self._embedding
+        hash_function = HashFunction.of(*embedding.input.weights_and_intercept(), dense=data.dense)
+        hidden_layer = None
+        if embedding.hidden:
+            hidden_layer = LinearMap.of(*embedding.hidden.weights_and_intercept(), dense=data.dense)
         voters = Voters.none(len(hash_function.intercept))
         if self._has_voters:
             room = _MOST_VOTERS - sum(shard.size for shard in more_voters)
@@ -131,7 +135,7 @@ class RankingLearner:
         # The rarer the tags, the less their codes know, and the more the terms must say.
         least_worth = float(np.clip(0.04 * np.median(data.counts) ** 0.5, 0.06, 0.17))
         rescorer = Rescorer(
-            self._embedding.output.classifiers(counts),
+            embedding.classifiers.classifiers(counts),
             self._terms.table(least_worth, self._names),
             Associations.empty(),
             self._known.table(),
@@ -141,8 +145,12 @@ class RankingLearner:
             shortlist_size=int(20 + 2 * tags_per_item) // 8 * 8 + 8 * data.dense,
             pointed_size=min(32, 8 + len(data.tags) // 4_000 * 8),
         )
-        tag_codes = pack(self._embedding.output.relaxed)
-        return {"hash_function": hash_function, "tag_codes": tag_codes, "rescorer": rescorer}
+        return {
+            "hash_function": hash_function,
+            "tag_codes": pack(embedding.codes.relaxed),
+            "hidden_layer": hidden_layer,
+            "rescorer": rescorer,
+        }
 
 
 def _epochs(items: int, usual: int) -> int:

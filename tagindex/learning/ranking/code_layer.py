@@ -1,0 +1,85 @@
+"""The tags' relaxed codes during training, under Adagrad."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tagindex.kernels import Floats, fast_kernel, inner_kernel
+from tagindex.learning.ranking.draws import LANES, Draws, Words, sign_word
+from tagindex.learning.ranking.steps import rolled, rounded, through_length
+from tagindex.prefetch import prefetch
+
+_RATE = 0.04
+_BALANCE = 2.0  # The pull against bits that are the same for most items.
+
+
+class CodeLayer(NamedTuple):
+    relaxed: Floats  # (tags, bits). Their signs are the tag codes.
+    words: Words  # Those signs.
+    squares: Floats  # Adagrad's sums.
+    mean_signs: Floats  # Of recent items.
+    sharpness: float
+
+    @classmethod
+    def of(cls, count: int, bits: int, sharpness: float, random: np.random.Generator) -> Self:
+        relaxed = random.standard_normal((count, bits), np.float32) * np.float32(0.05)
+        padded = np.zeros((-(-count // LANES) * LANES, -(-bits // 256) * 32), np.uint8)
+        padded[:count, : bits // 8] = np.packbits(relaxed > 0, axis=1, bitorder="little")
+        words, squares = padded.view(np.uint64).T.copy(), np.full(count, 1e-3, np.float32)
+        return cls(relaxed, words, squares, np.zeros(bits, np.float32), sharpness)
+
+
+@fast_kernel
+def update_codes(layer: CodeLayer, projected: Floats, draws: Draws, pace: float) -> Floats:
+    """Moves the drawn tags, and returns the loss's gradient with respect to `projected`, H(x)."""
+    gradients = np.zeros(projected.shape, np.float32)
+    _update(layer, projected, draws, pace, gradients, np.empty(projected.shape[1], np.float32))
+    return gradients
+
+
+@inner_kernel
+def _update(
+    layer: CodeLayer, projected: Floats, draws: Draws, pace: float, gradients: Floats, signs: Floats
+) -> None:
+    count, bits = projected.shape
+    corner, last = np.float32(bits**-0.5), draws.offsets[-1] - 1
+    for row in range(count):
+        vector, gradient = projected[row], gradients[row]
+        for j in range(bits):
+            signs[j] = corner if vector[j] > 0 else -corner
+        weight = np.float32(layer.sharpness / max(draws.own_counts[row], 1) ** 0.25)
+        dice = draws.dice[row]
+        for at in range(draws.offsets[row], draws.offsets[row + 1]):
+            ahead = min(at + 6, last)
+            if layer.relaxed.size > 1 << 18 and abs(draws.errors[ahead]) > 0.1:
+                for j in range(0, bits, 16):
+                    prefetch(layer.relaxed, draws.tags[ahead] * bits + j)
+            dice = rolled(dice)
+            error = rounded(draws.errors[at], dice)
+            if error:
+                _move(layer, draws.tags[at], error * weight, pace, signs, gradient)
+        means = layer.mean_signs
+        for j in range(bits):
+            gradient[j] += np.float32(_BALANCE) * means[j]
+            means[j] += np.float32(0.01) * (signs[j] - means[j])
+        through_length(gradient, vector)
+
+
+@inner_kernel
+def _move(
+    layer: CodeLayer, tag: int, error: np.float32, pace: float, signs: Floats, gradient: Floats
+) -> None:
+    """Turns the tag's direction. The gradient passes straight through both signs."""
+    relaxed = layer.relaxed
+    square = dot = np.float32(0)
+    for j in range(len(signs)):
+        square += relaxed[tag, j] * relaxed[tag, j]
+        dot += relaxed[tag, j] * signs[j]
+    layer.squares[tag] += error * error / (square * len(signs))
+    move = np.float32(_RATE * pace * error / np.sqrt(square * layer.squares[tag]))
+    keep, pull = np.float32(1) + move * dot / square, error * abs(signs[0])
+    for j in range(len(signs)):
+        gradient[j] += pull if relaxed[tag, j] > 0 else -pull
+        relaxed[tag, j] = relaxed[tag, j] * keep - move * signs[j]
+    for word in range(len(layer.words)):
+        layer.words[word, tag] = sign_word(relaxed, tag, word)

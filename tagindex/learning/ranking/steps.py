@@ -1,0 +1,43 @@
+"""The arithmetic that the layers' gradient steps share."""
+
+import numpy as np
+
+from tagindex.kernels import Floats, inner_kernel
+
+_SMALLEST_ERROR = 0.2
+
+
+@inner_kernel
+def dot(left: Floats, right: Floats) -> np.float32:
+    total = np.float32(0)
+    for j in range(len(left)):
+        total += left[j] * right[j]
+    return total
+
+
+@inner_kernel
+def inverse_length(vector: Floats) -> np.float32:
+    return np.float32(1) / np.sqrt(dot(vector, vector) + np.float32(1e-12))
+
+
+@inner_kernel
+def through_length(gradient: Floats, vector: Floats) -> None:
+    """In place: from the gradient by the vector at unit length to that by the vector itself."""
+    inverse = inverse_length(vector)
+    along = dot(gradient, vector) * inverse * inverse
+    for j in range(len(vector)):
+        gradient[j] = (gradient[j] - along * vector[j]) * inverse
+
+
+@inner_kernel
+def rolled(dice: float) -> float:
+    """The next of a sequence that is spread evenly between 0 and 1."""
+    return dice + 0.618034 - (dice >= 0.381966)
+
+
+@inner_kernel
+def rounded(error: np.float32, dice: float) -> np.float32:
+    """A small error becomes a larger one or none, and is right on average. This saves steps."""
+    if abs(error) >= _SMALLEST_ERROR:
+        return error
+    return np.float32(np.copysign(_SMALLEST_ERROR, error) * (dice * _SMALLEST_ERROR < abs(error)))

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagindex.kernels import Floats, fast_kernel, inner_kernel
 from tagindex.learning.ranking.draws import LANES, Draws, Words, sign_word
@@ -16,6 +17,7 @@ _BALANCE = 2.0  # The pull against bits that are the same for most items.
 class CodeLayer(NamedTuple):
     relaxed: Floats  # (tags, bits). Their signs are the tag codes.
     words: Words  # Those signs.
+    moved: NDArray[np.bool_]  # The tags whose words are out of date, within a batch.
     squares: Floats  # Adagrad's sums.
     mean_signs: Floats  # Of recent items.
     sharpness: float
@@ -26,7 +28,8 @@ class CodeLayer(NamedTuple):
         padded = np.zeros((-(-count // LANES) * LANES, -(-bits // 256) * 32), np.uint8)
         padded[:count, : bits // 8] = np.packbits(relaxed > 0, axis=1, bitorder="little")
         words, squares = padded.view(np.uint64).T.copy(), np.full(count, 1e-3, np.float32)
-        return cls(relaxed, words, squares, np.zeros(bits, np.float32), sharpness)
+        moved = np.zeros(count, np.bool_)
+        return cls(relaxed, words, moved, squares, np.zeros(bits, np.float32), sharpness)
 
 
 @fast_kernel
@@ -63,6 +66,11 @@ def _update(
             gradient[j] += np.float32(_BALANCE) * means[j]
             means[j] += np.float32(0.01) * (signs[j] - means[j])
         through_length(gradient, vector)
+    for at in range(last + 1):
+        tag = draws.tags[at]
+        for word in range(len(layer.words) * layer.moved[tag]):
+            layer.words[word, tag] = sign_word(layer.relaxed, tag, word)
+        layer.moved[tag] = False
 
 
 @inner_kernel
@@ -81,5 +89,4 @@ def _move(
     for j in range(len(signs)):
         gradient[j] += pull if relaxed[tag, j] > 0 else -pull
         relaxed[tag, j] = relaxed[tag, j] * keep - move * signs[j]
-    for word in range(len(layer.words)):
-        layer.words[word, tag] = sign_word(relaxed, tag, word)
+    layer.moved[tag] = True

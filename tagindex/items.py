@@ -40,12 +40,12 @@ class Items:
     ) -> Self:
         content = as_content(content)
         count = row_count(content)
-        clean_ids = [_clean_id(position, id_) for position, id_ in enumerate(ids)]
+        id_list = clean_ids(list(ids))
         tag_lists = clean_tag_lists([None] * count if tags is None else tags)
-        for name, column in (("ids", clean_ids), ("tag lists", tag_lists)):
+        for name, column in (("ids", id_list), ("tag lists", tag_lists)):
             if len(column) != count:
                 raise InvalidInput(f"there are {len(column)} {name} for {count} items")
-        return cls(clean_ids, content, tag_lists)
+        return cls(id_list, content, tag_lists)
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
@@ -99,8 +99,11 @@ def join_content(parts: Sequence[Any]) -> Content:
     return sparse.vstack(parts, format="csr")
 
 
-def as_content(content: ContentLike) -> Content:
-    """User input as `Content`. One text or one vector is a batch of one."""
+def as_content(content: ContentLike, *, any_width: bool = False) -> Content:
+    """User input as `Content`. One text or one vector is a batch of one.
+
+    With `any_width` sparse rows may keep their own width, which spares building them again.
+    """
     if isinstance(content, str):
         return _checked_texts([content])
     if isinstance(content, np.ndarray) and content.dtype.kind in "biuf":
@@ -108,6 +111,10 @@ def as_content(content: ContentLike) -> Content:
     if sparse.issparse(content):
         rows = content.reshape(1, -1) if content.ndim == 1 else content
         rows = rows.tocsr()
+        if any_width and rows.data.dtype == np.float32:
+            _check_sparse(rows.indptr, rows.indices, rows.data)
+            if rows.has_canonical_format:
+                return rows
         return sparse_rows(rows.indptr, rows.indices, rows.data)
     if not isinstance(content, Iterable) or isinstance(content, bytes | dict):
         raise InvalidInput(f"content must be texts or vectors, not {type(content).__name__}")
@@ -119,7 +126,20 @@ def as_content(content: ContentLike) -> Content:
 
 def sparse_rows(offsets: NDArray, indices: NDArray, values: NDArray) -> sparse.csr_array:
     """Checked CSR rows with sorted indices. The values of a repeated index are summed."""
+    with np.errstate(over="ignore"):
+        values = values.astype(np.float32, copy=False)
+    _check_sparse(offsets, indices, values)
+    rows = sparse.csr_array(
+        (values, indices.astype(np.int32, copy=False), offsets.astype(np.int32, copy=False)),
+        shape=(len(offsets) - 1, limits.SPARSE_WIDTH),
+    )
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
 
+
+def _check_sparse(offsets: NDArray, indices: NDArray, values: NDArray[np.float32]) -> None:
     def refuse(bad: NDArray[np.bool_], reason: str) -> None:
         raise InvalidItem(int(np.searchsorted(offsets, bad.argmax(), "right")) - 1, reason)
 
@@ -129,18 +149,8 @@ def sparse_rows(offsets: NDArray, indices: NDArray, values: NDArray) -> sparse.c
     if len(indices) and (indices.min() < 0 or indices.max() >= limits.SPARSE_WIDTH):
         reason = f"sparse indices must be from 0 to {limits.SPARSE_WIDTH - 1:,}"
         refuse((indices < 0) | (indices >= limits.SPARSE_WIDTH), reason)
-    with np.errstate(over="ignore"):
-        values = values.astype(np.float32, copy=False)
     if not np.isfinite(values).all():
         refuse(~np.isfinite(values), "sparse values must be finite float32 numbers, not NaN or inf")
-    rows = sparse.csr_array(
-        (values, indices.astype(np.int32, copy=False), offsets.astype(np.int32, copy=False)),
-        shape=(len(offsets) - 1, limits.SPARSE_WIDTH),
-    )
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
-    return rows
 
 
 def _checked_texts(texts: list[Any]) -> list[str]:
@@ -189,6 +199,12 @@ def _as_name(value: Any, field: str, limit: int) -> str:
     if "\0" in name or not _is_unicode(name):
         raise InvalidInput(f"{field} holds a NUL character or half of a surrogate pair")
     return name
+
+
+def clean_ids(ids: Iterable[Any]) -> list[str]:
+    if isinstance(ids, str):
+        raise InvalidInput("ids must be a list, not one string")
+    return [_clean_id(position, id_) for position, id_ in enumerate(ids)]
 
 
 def _clean_id(position: int, id_: Any) -> str:

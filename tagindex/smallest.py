@@ -31,7 +31,9 @@ def smallest(table: Ints, start: int, columns: Ints, values: Ints) -> None:
         if len(fold):
             _fold(row, fold)
             least, bound = _bounds(fold, k, lanes, counts)
-            count = _unfold(row, bound, width, places[: _at_most(fold, bound, flags, places)], found)
+            count = _unfold(
+                row, bound, width, places[: _at_most(fold, bound, flags, places)], found
+            )
         else:
             least, bound = _bounds(row, k, lanes, counts)
             count = _at_most(row, bound, flags, found)

@@ -19,7 +19,7 @@ from tagindex.model import Model
 from tagindex.options import Filter, Ranking
 from tagindex.scoring.ranker import Block, Cut, Ranker
 from tagindex.scoring.selection import Scored
-from tagindex.threads import parallel_map
+from tagindex.threads import even_size, parallel_map
 from tagindex.vocabulary import Edits, Vocabulary
 
 TagLists = Sequence[Sequence[str]]
@@ -140,7 +140,7 @@ class Tagger:
             self.complete(sample, [self.names[:1]], top_k=1, hamming_only=hamming_only)
 
     def _checked(self, content: ContentLike) -> Content:
-        content = as_content(content)
+        content = as_content(content, any_width=True)
         if row_count(content):
             self.model.check(content)
         return content
@@ -171,7 +171,7 @@ class Tagger:
 
         if count <= _FEW:
             return [run(slice(0, count))] if count else []
-        return parallel_map(run, content_blocks(content, _BLOCK))
+        return parallel_map(run, content_blocks(content, even_size(count, _BLOCK)))
 
     def _answer(
         self,

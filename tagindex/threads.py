@@ -4,12 +4,14 @@ BLAS and FAISS each bring a thread pool, and the pools fight when their calls al
 tagindex splits work over its own threads and runs both libraries single-threaded inside them.
 """
 
+import math
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -70,12 +72,44 @@ def serial_blas() -> Iterator[None]:
 
 
 def parallel_map(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
-    """`work` on each part, in order. It gains only where `work` releases the GIL."""
+    """`work` on each part, in order. It gains only where `work` releases the GIL.
+
+    The caller takes parts too and waits only for helpers that began, so calls may share the pool
+    and nest.
+    """
+    waiting, results = iter(range(len(parts))), {}
+
+    def take_parts() -> None:
+        try:
+            for at in waiting:
+                results[at] = work(parts[at])
+        finally:
+            deque(waiting, maxlen=0)  # After a failure, no thread starts another part.
+
     with serial_blas():
-        if _count == 1 or len(parts) < 2:
-            return [work(part) for part in parts]
-        with ThreadPoolExecutor(_count) as pool:
-            return list(pool.map(work, parts))
+        helpers = [_pool(_count - 1).submit(take_parts) for _ in parts[1:_count]]
+        try:
+            take_parts()
+        finally:
+            begun = [helper for helper in helpers if not helper.cancel()]
+            wait(begun)
+    for helper in begun:
+        helper.result()
+    return [results[at] for at in range(len(parts))]
+
+
+@lru_cache(maxsize=1)
+def _pool(size: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(size, "tagindex")
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def even_size(count: int, most: int) -> int:
+    """A size of block, up to `most`, that gives every thread the same share of `count` rows."""
+    parts = _count * math.ceil(count / (_count * most))
+    return max(math.ceil(count / parts), most // 8)
 
 
 def blocks(count: int, size: int) -> list[slice]:

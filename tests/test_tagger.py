@@ -56,6 +56,19 @@ def test_answers_do_not_depend_on_the_batch(case):
     assert list(together) == alone * 20
 
 
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csr_matrix, sparse.coo_array])
+@pytest.mark.parametrize("type_", [np.float32, np.float64])
+def test_sparse_rows_of_any_form_are_checked_and_answered_alike(form, type_):
+    tagger, new = trained(kind="sparse"), planted("sparse", count=20, seed=1)
+    rows, expected = new.content[:, :60], tagger.predict(new.content)
+    halves = np.repeat(rows.data / 2, 2), np.repeat(rows.indices, 2), 2 * rows.indptr
+    assert tagger.predict(form(rows.astype(type_))) == expected
+    assert tagger.predict(sparse.csr_array(halves, dtype=type_)) == expected
+    rows.data[rows.indptr[3]] = np.nan
+    with pytest.raises(InvalidInput, match="finite"):
+        tagger.predict(form(rows.astype(type_)))
+
+
 def test_hits_are_ordered_and_carry_the_distance_between_the_codes(case):
     tagger, new = case
     codes, hits = tagger.annotate(new.content, top_k=8)

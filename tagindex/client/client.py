@@ -13,10 +13,10 @@ from tagindex import api, limits
 from tagindex.client import jobs
 from tagindex.client.batches import ask_in_parts, split, split_items, tag_sizes
 from tagindex.client.connection import Connection
-from tagindex.client.requests import filter_fields, id_list, new_request, ranking_fields, tag_list
+from tagindex.client.requests import filter_fields, new_request, ranking_fields, tag_list
 from tagindex.errors import InvalidInput
 from tagindex.hits import Hits
-from tagindex.items import ContentLike, Items, as_content, clean_tag_lists, row_count
+from tagindex.items import ContentLike, Items, as_content, clean_ids, clean_tag_lists, row_count
 from tagindex.options import Filter, Ranking
 from tagindex.progress import Progress, silent
 from tagindex.settings import Settings
@@ -131,14 +131,14 @@ class Client:
         return _regrouped(answers, part_counts)
 
     def get(self, ids: Sequence[str]) -> tuple[Items, api.Stored]:
-        ids = id_list(ids)
+        ids = clean_ids(ids)
         return ask_in_parts(
             content_sizes(ids),
             lambda rows: records.unpack_stored_items(self._call("Get", ids=ids[rows], pack=True)),
         )
 
     def delete(self, ids: Sequence[str]) -> int:
-        ids = id_list(ids)
+        ids = clean_ids(ids)
         parts = split(content_sizes(ids), limits.RESULT_HITS)
         return sum(self._call("Delete", ids=ids[rows]).deleted for rows in parts)
 
@@ -233,7 +233,7 @@ class Client:
         )
 
     def _for_ids(self, name: str, ids: Sequence[str], fields: dict[str, Any]) -> Hits:
-        ids = id_list(ids)
+        ids = clean_ids(ids)
         return self._hits(
             name,
             content_sizes(ids),

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from tagindex.errors import InvalidInput
-from tagindex.items import Items, clean_tag
+from tagindex.items import clean_tag
 from tagindex.wire.methods import METHODS
 
 _LARGEST = 2**31 - 1  # A larger `top_k` or radius means the same as this one.
@@ -23,11 +23,6 @@ def new_request(name: str, **fields: Any) -> Any:
         except (TypeError, ValueError):
             raise InvalidInput(f"{field} cannot be {value!r:.60}") from None
     return request
-
-
-def id_list(ids: Collection[Any]) -> list[str]:
-    ids = list(_listed("ids", ids))
-    return Items.of(ids, [""] * len(ids)).ids
 
 
 def tag_list(field: str, tags: Collection[Any]) -> list[str]:

@@ -13,7 +13,7 @@ from tagindex.collection.jobs import Jobs
 from tagindex.collection.store import Store
 from tagindex.errors import InvalidInput, WrongState
 from tagindex.hits import Hits
-from tagindex.items import ContentLike, Items, clean_tag_lists
+from tagindex.items import ContentLike, Items, clean_ids, clean_tag_lists
 from tagindex.options import Filter, Ranking
 from tagindex.progress import Progress, silent
 from tagindex.settings import Settings
@@ -167,7 +167,7 @@ class Collection:
 
     def feedback(self, id: str, accept: Sequence[str] = (), reject: Sequence[str] = ()) -> None:
         """Makes accepted tags the item's own. Rejected ones are never suggested for it again."""
-        ids = reading.checked_ids([id])
+        ids = clean_ids([id])
         accepted, rejected = (names or [] for names in clean_tag_lists([accept, reject]))
         self._writable.write(partial(editing.correct, ids=ids, accept=accepted, reject=rejected))
         new_tags.adopt(self._store, accepted)

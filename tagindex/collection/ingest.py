@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from tagindex.api import Ingested
 from tagindex.collection import new_tags
-from tagindex.collection.reading import checked_ids
 from tagindex.collection.store import Store
 from tagindex.collection.view import View
-from tagindex.items import Items
+from tagindex.items import Items, clean_ids
 from tagindex.storage import contents, derived, items, tags
 from tagindex.storage.derived import Derived
 from tagindex.storage.items import Record
@@ -113,7 +112,7 @@ def write(tx: Transaction, view: View, batch: Batch) -> Written:
 
 
 def delete(store: Store, ids: Sequence[str]) -> int:
-    ids = list(dict.fromkeys(checked_ids(ids)))
+    ids = list(dict.fromkeys(clean_ids(ids)))
 
     def change(tx: Transaction, view: View) -> int:
         records = items.read(tx, list(items.find(tx, ids).values()))

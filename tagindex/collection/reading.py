@@ -10,7 +10,7 @@ from tagindex.collection.item_index import ItemIndex
 from tagindex.collection.store import Store
 from tagindex.collection.view import View
 from tagindex.errors import InvalidInput, TooLarge, WrongState
-from tagindex.items import Items, clean_tag
+from tagindex.items import Items, clean_ids, clean_tag
 from tagindex.storage import contents, derived, items
 from tagindex.storage.derived import Derived
 from tagindex.storage.items import Record
@@ -18,13 +18,6 @@ from tagindex.storage.schema import Transaction
 from tagindex.storage.tags import EditLog
 
 DEFAULT_TOP_K = 10
-
-
-def checked_ids(ids: Sequence[str]) -> list[str]:
-    if isinstance(ids, str):
-        raise InvalidInput("ids must be a list, not one string")
-    ids = list(ids)
-    return Items.of(ids, [""] * len(ids)).ids
 
 
 def as_items(tx: Transaction, log: EditLog, records: Sequence[Record]) -> Items:
@@ -48,7 +41,7 @@ def as_stored(view: View, records: Sequence[Record], found: Derived | None) -> S
 
 def get(store: Store, ids: Sequence[str]) -> tuple[Items, Stored]:
     with store.read() as (tx, view):
-        rows = items.rows_of(tx, checked_ids(ids))
+        rows = items.rows_of(tx, clean_ids(ids))
         records = items.read(tx, rows)
         found = derived.read(tx, rows, view.code_width) if view.version else None
         return as_items(tx, view.log, records), as_stored(view, records, found)
@@ -58,7 +51,7 @@ def for_query(store: Store, ids: Sequence[str]) -> tuple[View, Items]:
     """Stored items with all their rejections, and the view to ask about them."""
     with store.read() as (tx, view):
         view.model()
-        rows = items.rows_of(tx, checked_ids(ids))
+        rows = items.rows_of(tx, clean_ids(ids))
         records = items.read(tx, rows)
         tags, rejected = [r.tags for r in records], [r.rejected for r in records]
         return view, Items(list(ids), contents.read(tx, rows), list(tags), rejected)
@@ -93,7 +86,7 @@ def search(
         top_k = DEFAULT_TOP_K
 
     def query(tx: Transaction, view: View, index: ItemIndex) -> Neighbours:
-        itself = [] if id_ is None else items.rows_of(tx, checked_ids([id_]))
+        itself = [] if id_ is None else items.rows_of(tx, clean_ids([id_]))
         if tag is None:
             found = derived.read(tx, itself, view.code_width)
             codes = found.codes[found.signal]

@@ -37,6 +37,15 @@ def test_the_main_path_survives_reopening(empty, kind):
         assert_codes_are_current(reopened)
 
 
+def test_a_deleted_or_replaced_text_is_in_no_file(empty):
+    empty.ingest(Items.of(["gone", "new"], ["secret " * 20_000, "private " * 20_000]))
+    empty.ingest(Items.of(["new"], ["public"]))
+    empty.delete(["gone"])
+    empty.close()
+    stored = b"".join(path.read_bytes() for path in empty.folder.rglob("*") if path.is_file())
+    assert (b"public" in stored, b"secret" in stored, b"private" in stored) == (True, False, False)
+
+
 def test_odd_ids_tags_and_texts_come_back_unchanged(empty):
     odd = ['say "hi"', "two\nlines", "back\\slash", "007", "7", "null", "税😀", "a,b", "\x01x"]
     texts = [f"{text}\0" for text in odd[:-1]] + [""]

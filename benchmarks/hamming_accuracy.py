@@ -5,6 +5,7 @@ from statistics import fmean
 
 import tagindex
 from benchmarks.frame import Dataset, Row, Run, main
+from tagindex.items import Items
 from tagindex.settings import METHODS
 
 
@@ -22,8 +23,12 @@ def measure(run: Run, *, bits: tuple[int, ...] = (32, 64, 256)) -> Iterator[Row]
 
 def _precision(dataset: Dataset, method: str, bits: int) -> float:
     tagger = tagindex.train(dataset.train.content, dataset.train.tags, method=method, bits=bits)
-    hits = tagger.predict(dataset.test.content, top_k=1, hamming_only=True)
-    pairs = zip(hits, dataset.test.tags, strict=True)
+    return hamming_precision(tagger, dataset.test)
+
+
+def hamming_precision(tagger: tagindex.Tagger, test: Items) -> float:
+    hits = tagger.predict(test.content, top_k=1, hamming_only=True)
+    pairs = zip(hits, test.tags, strict=True)
     return 100 * fmean(bool(own) and own[0].tag in (tags or ()) for own, tags in pairs)
 
 

@@ -9,17 +9,21 @@ from benchmarks.calibration import LOOKUP_F1
 from benchmarks.completion import TARGETS as COMPLETION
 from benchmarks.completion import Halves
 from benchmarks.frame import Dataset
+from benchmarks.hamming_accuracy import hamming_precision
 from tagindex.evaluation import evaluate
 
-# P@1 and P@5: the best of Omikuji, PECOS and napkinXC less 0.3; on bibtex, the published P@1.
+# P@1 and P@5: the best of Omikuji, PECOS and napkinXC less 0.3. On bibtex the published P@1,
+# and on delicious the published figures less twice the spread between seeds.
 FLOORS = {
     "bibtex": (65.1, 28.3),
     "corel5k": (35.3, 22.2),
-    "delicious": (66.3, 55.5),
+    "delicious": (69.0, 58.9),
     "fasttext_cooking": (71.1, 30.3),
     "debtags": (79.8, 45.7),
     "debtags_minilm": (74.6, 44.4),
 }
+# Hamming-only P@1 at the default length: the better of the papers' methods, plus the lead to keep.
+HAMMING_FLOORS = {"bibtex": 61.5 + 1, "delicious": 55.5 + 10, "debtags": 73.3 + 5}
 
 
 @cache
@@ -35,6 +39,12 @@ def test_prediction_is_as_good_as_the_best_peers(shared, name):
     scale = 100 * figures["items"] / len(test)  # Published figures count untagged items too.
     assert scale * figures["prediction"]["precision@1"] >= FLOORS[name][0]
     assert scale * figures["prediction"]["precision@5"] >= FLOORS[name][1]
+
+
+@pytest.mark.parametrize("name", HAMMING_FLOORS)
+def test_distance_alone_leads_the_papers_methods(shared, name):
+    tagger, test, _ = trained(shared / "data" / name)
+    assert hamming_precision(tagger, test) >= HAMMING_FLOORS[name]
 
 
 @pytest.mark.parametrize("name", FLOORS)

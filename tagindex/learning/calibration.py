@@ -9,6 +9,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
 from tagindex.kernels import Floats, Rows
+from tagindex.learning.logistic import fit_line
 from tagindex.learning.survey import Shard
 from tagindex.model import Model
 from tagindex.scoring.ranker import Block, Cut, Ranker
@@ -85,23 +86,12 @@ def distance_scores(hits: Scored, truth: sparse.csr_array, bits: int) -> Floats:
     weights = np.where(np.arange(len(items)) - hits.offsets[items] < 5, 1, 0.02)
     seen = np.bincount(hits.distances, weights, bits + 1)
     right = np.bincount(hits.distances, weights * are_true(truth, items, hits.tags), bits + 1)
-    curve = _logistic_curve(seen, right)
+    nearness = np.linspace(2, -6, bits + 1)  # The weak prior crosses one half at a quarter.
+    slope, intercept = fit_line(nearness, seen, right, prior=(2, 0), penalty=0.5)
+    curve = expit(slope * nearness + intercept)
     shares = (right + _SMOOTHING * curve) / (seen + _SMOOTHING)
     fitted = isotonic_regression(shares, weights=seen + _SMOOTHING, increasing=False)
     return fitted.x.astype(np.float32)
-
-
-def _logistic_curve(seen: NDArray, right: NDArray) -> NDArray[np.float64]:
-    """Newton's method, under a weak prior that has the curve cross one half at a quarter."""
-    inputs = np.stack([np.ones(len(seen)), np.linspace(2, -6, len(seen))], axis=1)
-    prior = np.array([0.0, 2.0])
-    weights = np.zeros(2)
-    for _ in range(30):
-        curve = expit(inputs @ weights)
-        gradient = inputs.T @ (seen * curve - right) + 0.5 * (weights - prior)
-        hessian = (inputs.T * seen * curve * (1 - curve)) @ inputs + 0.5 * np.eye(2)
-        weights -= np.linalg.solve(hessian, gradient).clip(-1, 1)
-    return expit(inputs @ weights)
 
 
 def best_radius(hits: Scored, truth: sparse.csr_array, bits: int) -> int:

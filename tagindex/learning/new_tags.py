@@ -10,6 +10,7 @@ from tagindex.errors import InvalidInput
 from tagindex.features import has_signal
 from tagindex.items import Content, ContentLike, as_content, join_content, row_count, take
 from tagindex.kernels import Floats, Ints, Rows, quantize
+from tagindex.learning.logistic import fit_line
 from tagindex.learning.ranking.associations import AssociationLearner
 from tagindex.model import Model
 from tagindex.scoring.added_tags import AddedTag
@@ -82,14 +83,7 @@ def _classifier(
     scatter += np.eye(len(scatter), dtype=np.float32) * (5 * scatter.trace() / len(scatter) + 1e-6)
     direction = np.linalg.solve(scatter, spread[truth].mean(axis=0))
     direction /= np.linalg.norm(direction) + 1e-12
-    inputs = np.stack([spread @ direction, np.ones(len(truth))], axis=1)
-    line, prior = np.array([0, logit(share)]), np.array([10, logit(share)])
-    for _ in range(25):
-        chances = expit(inputs @ line)
-        gradient = (weights * (chances - truth)) @ inputs + _PENALTY * (line - prior)
-        hessian = (inputs.T * weights * chances * (1 - chances)) @ inputs + _PENALTY * np.eye(2)
-        step = np.linalg.solve(hessian, gradient)
-        line -= step / max(1, np.abs(inputs @ step).max() / 3)
+    line = fit_line(spread @ direction, weights, weights * truth, (10, logit(share)), _PENALTY)
     vector = (line[0] * direction).astype(np.float32)
     bias = np.array([line[1] - vector @ centre])
     return Classifiers.of(*quantize(vector[None] / length), bias, truth.sum(keepdims=True))

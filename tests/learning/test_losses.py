@@ -1,0 +1,43 @@
+"""The default method's gradients against the losses that they come from."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.optimize import approx_fprime
+from scipy.special import expit, logsumexp
+
+from tagindex.kernels import Rows
+from tagindex.learning.ranking import draws
+from tagindex.learning.ranking.classifier_layer import ClassifierLayer, update_classifiers
+from tagindex.learning.ranking.code_layer import CodeLayer
+
+
+@pytest.mark.parametrize("own", [1, 4])
+def test_the_codes_errors_are_the_derivative_of_their_loss(own):
+    logits, bar = np.random.default_rng(own).normal(-5, 2, 12), -4.0
+
+    def loss(logits):
+        each = own * logsumexp(logits) - logits[:own].sum()
+        first = own * (logsumexp(logits) - logsumexp(logits[:own]))
+        absolute = np.logaddexp(0, logits - bar).sum() - (logits[:own] - bar).sum()
+        ranking = draws._FIRST_HIT * first + (1 - draws._FIRST_HIT) * each
+        return draws._ABSOLUTE * absolute + (1 - draws._ABSOLUTE) * ranking
+
+    errors = np.exp(logits).astype(np.float32)
+    draws._to_errors(errors, own, np.full(1, bar, np.float32))
+    assert np.allclose(errors, approx_fprime(logits, loss), atol=1e-4)
+
+
+def test_classifiers_learn_true_rates_from_the_few_tags_that_are_drawn():
+    random, tags, count = np.random.default_rng(0), 320, 4000
+    rates = np.tile([0.02, 0.2], tags // 2)
+    truth = Rows.of(sparse.csr_array(random.random((count, tags)) < rates))
+    words, sampler = CodeLayer.of(tags, 64, 4, random).words, draws.Sampler.of(tags, 64, 4, random)
+    layer = ClassifierLayer.of(np.full(tags, 0.07), 8, False, random)
+    for seed in range(8):
+        projected = random.standard_normal((count, 64), np.float32)
+        items, none = random.permutation(count), Rows.empty(count)
+        drawn = draws.draw(sampler, words, projected, items, truth, none, seed)
+        update_classifiers(layer, np.zeros((count, 8), np.float32), drawn, 1.0)
+    learned = expit(layer.biases).reshape(-1, 2).mean(axis=0)
+    assert np.allclose(learned, [0.02, 0.2], rtol=0.2)

@@ -13,6 +13,7 @@ from tagindex.learning.training_set import TrainingSet
 from tagindex.scoring.candidates import CandidateFinder
 from tagindex.scoring.evidence import ONE, VOTER_NEARNESS, VOTES, rescore
 from tagindex.scoring.rescorer import Rescorer
+from tagindex.threads import blocks
 
 # Many voters cost time in every query, so they must save this share of the loss.
 _CHEAP_VOTERS, _LEAST_GAIN = 2_048, 0.005
@@ -30,14 +31,18 @@ def fit_blends(
     random: np.random.Generator,
 ) -> Rescorer:
     """The rescorer with its blends fitted. It predicts by votes only if they help."""
-    count, features, tags = data.validation.size, data.validation.inputs(), data.validation.tags
+    count, tags = data.validation.size, data.validation.tags
     if not count:
         return rescorer
-    encoding = hash_function(features)
     finder = CandidateFinder(rescorer, hidden_layer, tag_codes, HammingIndex(tag_codes, "flat"))
 
     def sample(known: Rows | None, truth: sparse.csr_array) -> Sample:
-        query = finder(features, encoding, known)
+        parts = blocks(count, 1024)  # All the evidence at once would set training's peak memory.
+        return Sample.join([part(rows, known and known.part(rows), truth[rows]) for rows in parts])
+
+    def part(rows: slice, known: Rows | None, truth: sparse.csr_array) -> Sample:
+        features = data.validation.take(rows).inputs()
+        query = finder(features, hash_function(features), known)
         offsets, found, scores, _, evidence = rescore(rescorer, tag_codes, query, bool(known), True)
         items = owners(offsets)
         right = are_true(truth, items, found)

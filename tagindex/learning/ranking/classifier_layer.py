@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 
 from tagindex.kernels import Floats, fast_kernel, inner_kernel, quantize
 from tagindex.learning.ranking.draws import WINDOWS, Draws
-from tagindex.learning.ranking.steps import inverse_length, rolled, rounded, through_length
+from tagindex.learning.ranking.steps import (
+    aligned_zeros,
+    inverse_length,
+    rolled,
+    rounded,
+    through_length,
+)
 from tagindex.prefetch import prefetch
 from tagindex.scoring.rescorer import Classifiers
 
@@ -28,7 +34,7 @@ class ClassifierLayer(NamedTuple):
         """`shares` is the share of the items that have each tag."""
         kept = random.random(units + WINDOWS) > _DROPOUT
         return cls(
-            np.zeros((len(shares), units), np.float32),
+            aligned_zeros((len(shares), units), np.float32),
             np.log(shares / (1 - shares)).astype(np.float32),
             np.full(len(shares), 1e-3, np.float32),
             kept * np.float32((units**0.5 if on_code else 1) / (1 - _DROPOUT)),
@@ -45,8 +51,8 @@ class ClassifierLayer(NamedTuple):
 @fast_kernel
 def update_classifiers(layer: ClassifierLayer, units: Floats, draws: Draws, pace: float) -> Floats:
     """Moves the drawn tags, and returns the loss's gradient with respect to `units`."""
-    gradients = np.zeros(units.shape, np.float32)
-    _update(layer, units, draws, pace, gradients, np.empty((2, units.shape[1]), np.float32))
+    gradients = aligned_zeros(units.shape, np.float32)
+    _update(layer, units, draws, pace, gradients, aligned_zeros((2, units.shape[1]), np.float32))
     return gradients
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.kernels import Floats, fast_kernel, inner_kernel
-from tagindex.learning.ranking.draws import LANES, Draws, Words, sign_word
-from tagindex.learning.ranking.steps import rolled, rounded, through_length
+from tagindex.learning.ranking.draws import TAGS_AT_ONCE, Draws, Words, sign_word
+from tagindex.learning.ranking.steps import aligned_zeros, rolled, rounded, through_length
 from tagindex.prefetch import prefetch
 
 _RATE = 0.04
@@ -24,8 +24,12 @@ class CodeLayer(NamedTuple):
 
     @classmethod
     def of(cls, count: int, bits: int, sharpness: float, random: np.random.Generator) -> Self:
-        relaxed = random.standard_normal((count, bits), np.float32) * np.float32(0.05)
-        padded = np.zeros((-(-count // LANES) * LANES, -(-bits // 256) * 32), np.uint8)
+        relaxed = aligned_zeros((count, bits), np.float32)
+        random.standard_normal(out=relaxed, dtype=np.float32)
+        relaxed *= 0.05
+        padded = np.zeros(
+            (-(-count // TAGS_AT_ONCE) * TAGS_AT_ONCE, -(-bits // 256) * 32), np.uint8
+        )
         padded[:count, : bits // 8] = np.packbits(relaxed > 0, axis=1, bitorder="little")
         words, squares = padded.view(np.uint64).T.copy(), np.full(count, 1e-3, np.float32)
         moved = np.zeros(count, np.bool_)
@@ -35,8 +39,15 @@ class CodeLayer(NamedTuple):
 @fast_kernel
 def update_codes(layer: CodeLayer, projected: Floats, draws: Draws, pace: float) -> Floats:
     """Moves the drawn tags, and returns the loss's gradient with respect to `projected`, H(x)."""
-    gradients = np.zeros(projected.shape, np.float32)
-    _update(layer, projected, draws, pace, gradients, np.empty(projected.shape[1], np.float32))
+    gradients = aligned_zeros(projected.shape, np.float32)
+    _update(
+        layer,
+        projected,
+        draws,
+        pace,
+        gradients,
+        aligned_zeros((1, projected.shape[1]), np.float32)[0],
+    )
     return gradients
 
 

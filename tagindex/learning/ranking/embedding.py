@@ -14,6 +14,7 @@ from tagindex.learning.ranking.classifier_layer import ClassifierLayer, update_c
 from tagindex.learning.ranking.code_layer import CodeLayer, update_codes
 from tagindex.learning.ranking.draws import Draws, Sampler, draw
 from tagindex.learning.ranking.input_layer import InputLayer
+from tagindex.learning.ranking.steps import aligned_zeros
 from tagindex.learning.survey import Shard
 from tagindex.learning.training_set import TrainingSet
 from tagindex.threads import blocks, thread_count
@@ -56,7 +57,8 @@ class Embedding:
         features, tags, rejected = shard.inputs(), Rows.of(shard.tags), Rows.of(shard.rejected)
         batches = blocks(len(order), self._batch_size)
         seeds = self._random.integers(2**31, size=len(batches)).tolist()
-        words = self.codes.words.copy()
+        words = aligned_zeros(self.codes.words.shape, np.uint64)
+        words[:] = self.codes.words
         pending = hidden_done = None
         update: Callable[[], Floats]
         with ThreadPoolExecutor(1) as second_thread:

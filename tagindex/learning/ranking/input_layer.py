@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from tagindex.features import Features
 from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel
-from tagindex.learning.ranking.steps import dot
+from tagindex.learning.ranking.steps import aligned_zeros, dot
 
 _CONSTANT = 0.3  # The value of the feature that carries the intercept, in the last row.
 _WINDOWS = 2**16
@@ -24,7 +24,8 @@ class InputLayer:
     ) -> None:
         """`spread` is that of the first weights. Sparse columns from `width` on are ignored."""
         self._rate, self._random = rate, random
-        self._weights = random.random((width + 1, units), np.float32)
+        self._weights = aligned_zeros((width + 1, units), np.float32)
+        random.random(out=self._weights, dtype=np.float32)
         self._weights -= 0.5
         self._weights *= spread * 12**0.5
         self._weights[-1] = 0
@@ -89,7 +90,7 @@ def _thin_sparse(
 
 @fast_kernel
 def _multiply(offsets: Offsets, columns: Ints, values: Floats, weights: Floats) -> Floats:
-    products = np.zeros((len(offsets) - 1, weights.shape[1]), np.float32)
+    products = aligned_zeros((len(offsets) - 1, weights.shape[1]), np.float32)
     for row in range(len(products)):
         for at in range(offsets[row], offsets[row + 1]):
             column, value = columns[at], values[at]

@@ -1,10 +1,21 @@
-"""The arithmetic that the layers' gradient steps share."""
+"""What the layers' gradient steps share."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tagindex.kernels import Floats, inner_kernel
+from tagindex.kernels import Floats, inner_kernel, kernel
 
 _SMALLEST_ERROR = 0.2
+_LINE = 64  # Bytes.
+
+
+@kernel
+def aligned_zeros(shape: tuple[int, ...], type_: type) -> NDArray:
+    """A matrix that starts on a cache line, so that no vector load or store straddles two."""
+    size = shape[0] * shape[1]
+    flat: NDArray = np.zeros(size + _LINE, type_)
+    skip = (_LINE - np.int64(flat.ctypes.data) % _LINE) // flat.itemsize
+    return flat[skip : skip + size].reshape(shape)
 
 
 @inner_kernel

@@ -10,6 +10,7 @@ from tagindex.kernels import Rows
 from tagindex.learning.ranking import draws
 from tagindex.learning.ranking.classifier_layer import ClassifierLayer, update_classifiers
 from tagindex.learning.ranking.code_layer import CodeLayer
+from tagindex.learning.ranking.code_loss import ABSOLUTE, FIRST_HIT, to_errors
 
 
 @pytest.mark.parametrize("own", [1, 4])
@@ -20,11 +21,11 @@ def test_the_codes_errors_are_the_derivative_of_their_loss(own):
         each = own * logsumexp(logits) - logits[:own].sum()
         first = own * (logsumexp(logits) - logsumexp(logits[:own]))
         absolute = np.logaddexp(0, logits - bar).sum() - (logits[:own] - bar).sum()
-        ranking = draws._FIRST_HIT * first + (1 - draws._FIRST_HIT) * each
-        return draws._ABSOLUTE * absolute + (1 - draws._ABSOLUTE) * ranking
+        ranking = FIRST_HIT * first + (1 - FIRST_HIT) * each
+        return ABSOLUTE * absolute + (1 - ABSOLUTE) * ranking
 
     errors = np.exp(logits).astype(np.float32)
-    draws._to_errors(errors, own, np.full(1, bar, np.float32))
+    to_errors(errors, own, np.full(1, bar, np.float32))
     assert np.allclose(errors, approx_fprime(logits, loss), atol=1e-4)
 
 

@@ -40,14 +40,8 @@ class CodeLayer(NamedTuple):
 def update_codes(layer: CodeLayer, projected: Floats, draws: Draws, pace: float) -> Floats:
     """Moves the drawn tags, and returns the loss's gradient with respect to `projected`, H(x)."""
     gradients = aligned_zeros(projected.shape, np.float32)
-    _update(
-        layer,
-        projected,
-        draws,
-        pace,
-        gradients,
-        aligned_zeros((1, projected.shape[1]), np.float32)[0],
-    )
+    signs = aligned_zeros((1, projected.shape[1]), np.float32)[0]
+    _update(layer, projected, draws, pace, gradients, signs)
     return gradients
 
 
@@ -64,7 +58,7 @@ def _update(
         weight = np.float32(layer.sharpness / max(draws.own_counts[row], 1) ** 0.25)
         dice = draws.dice[row]
         for at in range(draws.offsets[row], draws.offsets[row + 1]):
-            ahead = min(at + 6, last)
+            ahead = min(at + 6, last)  # Fetched early if the tags are too many for the cache.
             if layer.relaxed.size > 1 << 18 and abs(draws.errors[ahead]) > 0.1:
                 for j in range(0, bits, 16):
                     prefetch(layer.relaxed, draws.tags[ahead] * bits + j)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel, popcount
+from tagindex.learning.ranking.code_loss import to_errors
 from tagindex.learning.ranking.steps import aligned_zeros
 
 # Tag codes as (4 * ceil(bits / 256), tags rounded up to TAGS_AT_ONCE) 64-bit words.
@@ -22,9 +23,6 @@ _ROWS_AT_ONCE, _TILE = 4, 1024
 TAGS_AT_ONCE = _ROWS_AT_ONCE * LANES
 
 _JITTER = 0.4  # Noise on the relaxed code, so that bits near zero are not relied on.
-_ABSOLUTE = 0.5  # The logistic loss's share: it makes one radius fit all items.
-# The share of the softmax that is content with any one right tag, as P@1 is. The rest wants each.
-_FIRST_HIT = 0.6
 _REJECTED_WEIGHT = 3.0
 
 # A chance is held as a cost, -log2(chance) * 2**23: the bits of a float32, counted down from 1.
@@ -98,19 +96,14 @@ def draw(
         for word in range(len(words)):
             codes[row, word] = sign_word(shaken, 0, word)
 
-    winners, masses = (
-        aligned_zeros((count, LANES), np.int32),
-        aligned_zeros((count, LANES), np.float32),
-    )
-    race = _Race(
-        items, (tags, rejected), codes, np.random.randint(0, WINDOWS, count), winners, masses
-    )
+    windows, dice = np.random.randint(0, WINDOWS, count), np.random.random(count)
+    winners = aligned_zeros((count, LANES), np.int32)
+    masses = aligned_zeros((count, LANES), np.float32)
+    race = _Race(items, (tags, rejected), codes, windows, winners, masses)
     _run(race, sampler, words, aligned_zeros((1, _TILE), np.int32)[0])
     offsets, own_counts = np.zeros(count + 1, np.int64), np.empty(count, np.int32)
     errors, odds = np.empty(room, np.float32), np.empty(room, np.float32)
-    draws = Draws(
-        offsets, own_counts, np.empty(room, np.int32), errors, odds, np.random.random(count)
-    )
+    draws = Draws(offsets, own_counts, np.empty(room, np.int32), errors, odds, dice)
     _collect(race, sampler, words, draws)
     return draws
 
@@ -143,10 +136,8 @@ def _collect(race: _Race, sampler: Sampler, words: Words, draws: Draws) -> None:
         for labels, weight in ((tags, 1.0), (rejected, _REJECTED_WEIGHT)):
             for at in range(labels.offsets[item], labels.offsets[item + 1]):
                 tag = chosen[end] = labels.columns[at]
-                errors[end], odds[end] = (
-                    weight * _chance_of(tag, words, code, sampler.slope),
-                    weight,
-                )
+                errors[end] = weight * _chance_of(tag, words, code, sampler.slope)
+                odds[end] = weight
                 end += 1
         for at in range(first, first + own_counts[row]):
             odds[at] += masses[chosen[at] % LANES] / errors[at]
@@ -156,7 +147,7 @@ def _collect(race: _Race, sampler: Sampler, words: Words, draws: Draws) -> None:
                 errors[end] = masses[lane]
                 odds[end] = masses[lane] / _chance_of(tag, words, code, sampler.slope)
                 end += 1
-        _to_errors(errors[first:end], own_counts[row], sampler.bar)
+        to_errors(errors[first:end], own_counts[row], sampler.bar)
         offsets[row + 1] = end
 
 
@@ -188,10 +179,8 @@ def _chance(cost: np.int32) -> np.float32:
 def _distance(tag: int | np.uint64, words: Words, code: Words, w: int) -> np.int32:
     """Over the four words from the `w`-th on."""
     distance = popcount(words[w, tag] ^ code[w]) + popcount(words[w + 1, tag] ^ code[w + 1])
-    distance += popcount(words[w + 2, tag] ^ code[w + 2]) + popcount(
-        words[w + 3, tag] ^ code[w + 3]
-    )
-    return np.int32(distance)
+    distance += popcount(words[w + 2, tag] ^ code[w + 2])
+    return np.int32(distance + popcount(words[w + 3, tag] ^ code[w + 3]))
 
 
 @inner_kernel
@@ -222,18 +211,3 @@ def _draw_lanes(costs: Ints, gumbel: Ints, first_row: int, winners: Ints, masses
                 winner = min(winner, np.int32(key | np.int32(first_row + row + step)))
                 mass += _chance(costs[at])
             winners[lane], masses[lane] = winner, mass
-
-
-@inner_kernel
-def _to_errors(chances: Floats, own_count: int, bar: Floats) -> None:
-    """In place: a softmax over the tags and a logistic of each against the bar, less the truth."""
-    share = np.float32((1 - _ABSOLUTE) * own_count / (chances.sum() + 1e-30))
-    height, excess = np.exp(bar[0]), np.float32(-own_count)
-    first_hit = np.float32((1 - _ABSOLUTE) * _FIRST_HIT)
-    own_share = first_hit * own_count / (chances[:own_count].sum() + np.float32(1e-30))
-    for at in range(len(chances)):
-        truth = (1 - first_hit + chances[at] * own_share) * (at < own_count)
-        alone = chances[at] / (chances[at] + height)
-        excess += alone
-        chances[at] = chances[at] * share + alone * np.float32(_ABSOLUTE) - truth
-    bar[0] += 0.01 * excess / (own_count + 1)

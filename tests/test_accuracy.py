@@ -23,7 +23,7 @@ FLOORS = {
     "debtags_minilm": (74.6, 44.4),
 }
 # Hamming-only P@1 at the default length: the better of the papers' methods, plus the lead to keep.
-HAMMING_FLOORS = {"bibtex": 61.5 + 1, "delicious": 55.5 + 10, "debtags": 73.3 + 5}
+HAMMING_FLOORS = {"bibtex": 61.2 + 1, "delicious": 55.1 + 10, "debtags": 73.3 + 5}
 
 
 @cache

@@ -114,6 +114,14 @@ class Rows(NamedTuple):
         return sparse.csr_array((self.values, self.columns, offsets), (len(offsets) - 1, width))
 
 
+@inner_kernel
+def dot(left: Floats, right: Floats) -> np.float32:
+    total = np.float32(0)
+    for j in range(len(left)):
+        total += left[j] * right[j]
+    return total
+
+
 @fast_kernel
 def quantize(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
     """Rows as bytes, and the scale of each."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.codes import Codes
-from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel, popcount
+from tagindex.kernels import Floats, Ints, Offsets, Rows, dot, fast_kernel, inner_kernel, popcount
 from tagindex.prefetch import prefetch
 from tagindex.scoring.associations import (
     Tally,
@@ -212,18 +212,15 @@ def _classify(
     logits: Floats,
 ) -> None:
     weights, numbers = classifiers
-    square = np.float32(1e-12)
-    for j in range(len(hidden)):
-        square += units[j] * units[j]
-    step = np.sqrt(square) * np.float32(2**-14)
+    step = np.sqrt(dot(units, units) + np.float32(1e-12)) * np.float32(2**-14)
     for j in range(len(hidden)):
         hidden[j] = np.int32(max(units[j], np.float32(0)) * (np.float32(1) / step))
     for at in range(len(tags)):
         tag = np.uint32(tags[at])
-        dot = np.int32(0)
+        total = np.int32(0)
         for j in range(len(hidden)):
-            dot = np.int32(dot + np.int32(hidden[j]) * np.int32(weights[tag, j]))
-        product = np.float32(dot) * step * numbers[tag, SCALE]
+            total = np.int32(total + np.int32(hidden[j]) * np.int32(weights[tag, j]))
+        product = np.float32(total) * step * numbers[tag, SCALE]
         evidence[CLASSIFIER, at] = product + numbers[tag, BIAS]
         evidence[FREQUENCY, at], logits[at] = numbers[tag, LOG_COUNT], numbers[tag, SHIFT]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel, popcount
+from tagindex.kernels import Floats, Ints, Offsets, Rows, dot, fast_kernel, inner_kernel, popcount
 from tagindex.learning.ranking.code_loss import to_errors
 from tagindex.learning.ranking.steps import aligned_zeros
 
@@ -162,10 +162,7 @@ def sign_word(rows: Floats, row: int, word: int) -> np.uint64:
 
 @inner_kernel
 def _shake(vector: Floats, normal: Floats, shaken: Floats) -> None:
-    square = np.float32(0)
-    for j in range(len(vector)):
-        square += vector[j] * vector[j]
-    spread = np.float32(_JITTER * np.sqrt(square / len(vector)))
+    spread = np.float32(_JITTER * np.sqrt(dot(vector, vector) / len(vector)))
     for j in range(len(vector)):
         shaken[j] = vector[j] + spread * normal[j]
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.features import Features
-from tagindex.kernels import Floats, Ints, Offsets, Rows, fast_kernel, inner_kernel
-from tagindex.learning.ranking.steps import aligned_zeros, dot
+from tagindex.kernels import Floats, Ints, Offsets, Rows, dot, fast_kernel, inner_kernel
+from tagindex.learning.ranking.steps import aligned_zeros
 
 _CONSTANT = 0.3  # The value of the feature that carries the intercept, in the last row.
 _WINDOWS = 2**16

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.kernels import Floats, inner_kernel, kernel
+from tagindex.kernels import Floats, dot, inner_kernel, kernel
 
 _SMALLEST_ERROR = 0.2
 _LINE = 64  # Bytes.
@@ -16,14 +16,6 @@ def aligned_zeros(shape: tuple[int, ...], type_: type) -> NDArray:
     flat: NDArray = np.zeros(size + _LINE, type_)
     skip = (_LINE - np.int64(flat.ctypes.data) % _LINE) // flat.itemsize
     return flat[skip : skip + size].reshape(shape)
-
-
-@inner_kernel
-def dot(left: Floats, right: Floats) -> np.float32:
-    total = np.float32(0)
-    for j in range(len(left)):
-        total += left[j] * right[j]
-    return total
 
 
 @inner_kernel

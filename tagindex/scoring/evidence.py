@@ -103,6 +103,7 @@ def _rescore(
     ends, all_tags, all_scores, all_distances, all_evidence = results
     by_terms, by_known, votes, listed, is_known, pointed, hidden = scratch
     completing, per_bit = len(by_known.sums) > 0, np.float32(2 / 8 / tag_codes.shape[1])
+    per_voter_bit = np.float32(2 / 8 / rescorer.voters.codes.shape[1])
     for item in range(len(query.units)):
         tags, distances = all_tags[ends[item] :], all_distances[ends[item] :]
         known = query.known.columns[query.known.offsets[item] : query.known.offsets[item + 1]]
@@ -149,7 +150,7 @@ def _rescore(
             total = _vote(rescorer.voters, query, item, is_known, votes)
             for at in range(size):
                 evidence[VOTES, at] = np.sqrt(votes[np.uint32(tags[at])] / total)
-                evidence[VOTER_NEARNESS, at] = 1 - query.voter_distances[item, 0] * per_bit
+                evidence[VOTER_NEARNESS, at] = 1 - query.voter_distances[item, 0] * per_voter_bit
         if completing:
             for at in range(size):
                 sums = by_known.sums[np.uint32(tags[at])]

@@ -12,6 +12,7 @@ from tagindex.scoring.associations import Associations
 from tagindex.scoring.blend import Blend
 
 SCALE, BIAS, LOG_COUNT, SHIFT = range(4)  # The columns of `Classifiers.numbers`.
+_VOTER_BITS = 256
 
 
 class Classifiers(NamedTuple):
@@ -27,19 +28,34 @@ class Classifiers(NamedTuple):
 
 
 class Voters(NamedTuple):
-    """Training items, as codes and tags alone."""
+    """Training items, as codes and tags alone.
+
+    H gives items with like tags like codes, which hides what tells them apart. So where there is
+    a hidden layer, a voter's code says instead which of its first units are above their means.
+    """
 
     codes: Codes
     offsets: Ints
     tags: Ints
+    means: Floats  # Empty if the codes are H's.
 
     @classmethod
     def of(cls, codes: Codes, tags: sparse.csr_array) -> Self:
-        return cls(codes, tags.indptr.astype(np.int32), tags.indices.astype(np.int32))
+        offsets, columns = tags.indptr.astype(np.int32), tags.indices.astype(np.int32)
+        return cls(codes, offsets, columns, np.zeros(0, np.float32))
+
+    @classmethod
+    def of_units(cls, units: Floats, tags: sparse.csr_array) -> Self:
+        means = units[:, :_VOTER_BITS].mean(axis=0)
+        return cls.of(unit_codes(units, means), tags)._replace(means=means)
 
     @classmethod
     def none(cls, bits: int) -> Self:
-        return cls(np.zeros((0, bits // 8), np.uint8), np.zeros(1, np.int32), np.zeros(0, np.int32))
+        return cls.of(np.zeros((0, bits // 8), np.uint8), sparse.csr_array((0, 1)))
+
+
+def unit_codes(units: Floats, means: Floats) -> Codes:
+    return np.packbits(units[:, : len(means)] > means, axis=1)
 
 
 class Rescorer(NamedTuple):

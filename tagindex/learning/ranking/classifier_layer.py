@@ -41,11 +41,14 @@ class ClassifierLayer(NamedTuple):
             on_code,
         )
 
-    def classifiers(self, counts: NDArray) -> Classifiers:
-        weights, scales = quantize(self.weights)
-        if self.on_code:
-            scales *= weights.shape[1] ** 0.5
-        return Classifiers.of(weights, scales, self.biases, counts)
+
+def averaged(layers: list[ClassifierLayer], counts: NDArray) -> Classifiers:
+    """Classifiers that read all the layers' units in turn, and give the mean of their logits."""
+    rows = [layer.weights for layer in layers]
+    weights, scales = quantize(np.hstack(rows) if len(rows) > 1 else rows[0])  # It can be large.
+    scales *= weights.shape[1] ** 0.5 if layers[0].on_code else 1 / len(layers)
+    biases = np.mean([layer.biases for layer in layers], axis=0)
+    return Classifiers.of(weights, scales, biases, counts)
 
 
 @fast_kernel

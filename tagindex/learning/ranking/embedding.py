@@ -1,33 +1,35 @@
 """H, the tag codes and the per-tag classifiers, trained together by stochastic gradients."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from operator import call
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.features import Features
+from tagindex.hashing import LinearMap
 from tagindex.kernels import Floats, Rows
-from tagindex.learning.ranking.classifier_layer import ClassifierLayer, update_classifiers
+from tagindex.learning.ranking.classifier_layer import ClassifierLayer, averaged, update_classifiers
 from tagindex.learning.ranking.code_layer import CodeLayer, update_codes
+from tagindex.learning.ranking.committee import Lesson, Member, joined
 from tagindex.learning.ranking.draws import Draws, Sampler, draw
 from tagindex.learning.ranking.input_layer import InputLayer
 from tagindex.learning.ranking.steps import aligned_zeros
 from tagindex.learning.survey import Shard
 from tagindex.learning.training_set import TrainingSet
-from tagindex.threads import blocks, thread_count
+from tagindex.scoring.rescorer import Classifiers
+from tagindex.threads import blocks, parallel_map, thread_count
 
-_HIDDEN_UNITS = 256
-_H_RATE, _HIDDEN_RATE = 0.1, 0.6
+_H_RATE = 0.1
+# The items by which the codes are ahead of a committee. Several members gain from more to shuffle.
+_ROUND_ALONE, _ROUND = 2**10, 2**15
 
 
 class Embedding:
     def __init__(
-        self, data: TrainingSet, bits: int, has_hidden: bool, random: np.random.Generator
+        self, data: TrainingSet, bits: int, members: int, random: np.random.Generator
     ) -> None:
-        """With `has_hidden` the classifiers read a layer of their own, and otherwise H."""
+        """The classifiers are a committee of that many `members`. With none, they read H."""
         self._random = random
         self._batch_size = int(np.clip(data.size // 128, 4, 128))
         width = data.featurizer.width
@@ -41,64 +43,66 @@ class Embedding:
         shares = (data.counts + 0.5) / (data.item_count + 1)
         layer = partial(InputLayer, width, spread=spread, dropout=dropout)
         self.input = layer(bits, _H_RATE, random)
-        self.hidden = layer(_HIDDEN_UNITS, _HIDDEN_RATE, *random.spawn(1)) if has_hidden else None
         self.codes = CodeLayer.of(len(shares), bits, sharpness, random)
-        units = _HIDDEN_UNITS if has_hidden else bits
-        self.classifiers = ClassifierLayer.of(shares, units, not has_hidden, random)
+        self.committee = [Member.of(layer, shares, own) for own in random.spawn(members)]
+        self._on_code = None if members else ClassifierLayer.of(shares, bits, True, random)
         self._sampler = Sampler.of(len(shares), bits, sharpness, random)
 
     def learn(self, shard: Shard, order: NDArray[np.intp], paces: Floats) -> None:
         """One step for each item of `order`, at the full rates times its pace.
 
-        The tags are updated for one batch while the next is drawn. The two halves share nothing
-        that changes, so a second thread can take one and the result is the same. Where there is a
-        hidden layer, the second thread takes that and the classifiers instead.
+        A committee learns from the draws of one round while the codes go on to the next. No two
+        of those jobs share anything that changes, so threads do not change the result.
+        """
+        if not self.committee:
+            self._learn_codes(shard, order, paces)
+            return
+        features, lessons = shard.inputs(), []
+        size = _ROUND_ALONE if len(self.committee) == 1 else _ROUND
+        for rows in [*blocks(len(order), size), slice(0)]:
+            jobs = [partial(member.learn, features, lessons) for member in self.committee]
+            codes = partial(self._learn_codes, shard, order[rows], paces[rows])
+            lessons = parallel_map(call, [codes, *jobs])[0]
+
+    def classifiers(self, counts: NDArray, *, dense: bool) -> tuple[LinearMap | None, Classifiers]:
+        """The hidden layer, if there is one, and the classifiers."""
+        if self._on_code:
+            return None, averaged([self._on_code], counts)
+        return joined(self.committee, counts, dense=dense)
+
+    def _learn_codes(self, shard: Shard, order: NDArray[np.intp], paces: Floats) -> list[Lesson]:
+        """Returns what the committee is to learn from, if there is one.
+
+        The tags are updated for one batch while the next is drawn. Without a committee to keep
+        it busy, a second thread takes that half.
         """
         features, tags, rejected = shard.inputs(), Rows.of(shard.tags), Rows.of(shard.rejected)
         batches = blocks(len(order), self._batch_size)
         seeds = self._random.integers(2**31, size=len(batches)).tolist()
         words = aligned_zeros(self.codes.words.shape, np.uint64)
         words[:] = self.codes.words
-        pending = hidden_done = None
-        update: Callable[[], Floats]
+        aside = not self.committee and thread_count() > 1 and self._batch_size >= 64
+        pending, lessons = None, []
         with ThreadPoolExecutor(1) as second_thread:
-
-            def aside(work: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
-                """What waits for the work, or does it if there is one thread."""
-                if thread_count() > 1 and self._batch_size >= 64:
-                    return second_thread.submit(work, *arguments).result
-                return partial(work, *arguments)
-
             for batch, seed in zip(batches, seeds, strict=True):
                 items, pace = order[batch], float(paces[batch.start])
                 inputs, projected = self.input.forward(features, items)
                 draws = draw(self._sampler, words, projected, items, tags, rejected, seed)
                 gradients = pending and pending[1]()
                 words[:] = self.codes.words
-                if self.hidden:
-                    update = partial(update_codes, self.codes, projected, draws, pace)
-                    earlier = hidden_done
-                    hidden_done = aside(self._update_hidden, features, items, draws, pace)
-                    if earlier:
-                        earlier()
-                else:
-                    update = aside(self._update_tags, projected, draws, pace)
+                work = partial(self._update_tags, projected, draws, pace)
+                update = second_thread.submit(work).result if aside else work
                 if pending:
                     self.input.backward(pending[0], gradients, pace)
                 pending = inputs, update
+                if self.committee:
+                    lessons.append(Lesson(items, draws, pace))
             if pending:
                 self.input.backward(pending[0], pending[1](), pace)
-            if hidden_done:
-                hidden_done()
+        return lessons
 
     def _update_tags(self, projected: Floats, draws: Draws, pace: float) -> Floats:
         gradients = update_codes(self.codes, projected, draws, pace)
-        gradients += update_classifiers(self.classifiers, projected, draws, pace)
+        if self._on_code:
+            gradients += update_classifiers(self._on_code, projected, draws, pace)
         return gradients
-
-    def _update_hidden(
-        self, features: Features, items: NDArray[np.intp], draws: Draws, pace: float
-    ) -> None:
-        assert self.hidden
-        inputs, units = self.hidden.forward(features, items)
-        self.hidden.backward(inputs, update_classifiers(self.classifiers, units, draws, pace), pace)

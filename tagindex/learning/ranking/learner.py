@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagindex.codes import pack
-from tagindex.hashing import HashFunction, LinearMap
+from tagindex.hashing import HashFunction
 from tagindex.kernels import Floats, Rows
 from tagindex.learning.calibration import split_tags
 from tagindex.learning.ranking.associations import TAGS_PER_TAG, TAGS_PER_TERM, AssociationLearner
@@ -28,6 +28,7 @@ Learn = Callable[[Shard, NDArray[np.intp], Floats], None]
 _LAST_PACE, _REFIT_PACE = 0.2, 0.3
 _MOST_VOTERS = 2**14
 _FEW_FEATURES, _FEW_ITEMS = 1_024, 10_000
+_COMMITTEE, _FEW_VALUES, _FEW_FOR_COMMITTEE = 4, 64, 2**16
 
 
 class RankingLearner:
@@ -38,8 +39,10 @@ class RankingLearner:
         self._blends = prior_blend(), prior_blend()
         # Linear classifiers make little of dense or few features: a hidden layer and votes help.
         narrow = data.dense or (data.kind == "sparse" and data.featurizer.width <= _FEW_FEATURES)
-        self._epochs = _epochs(data.size, usual=8 if narrow or settings.bits < 128 else 4)
-        self._has_hidden = self._predicts_by_votes = narrow
+        self._members = _members(data) if narrow else 0
+        slow = self._members == 1 or settings.bits < 128
+        self._epochs = _epochs(data.size, usual=8 if slow else 4)
+        self._predicts_by_votes = narrow
         self._has_voters = narrow or data.item_count <= _MOST_VOTERS
 
     def fit(self) -> dict[str, Any]:
@@ -66,7 +69,7 @@ class RankingLearner:
     def _learn_afresh(self, shards: Callable[[], Iterable[Shard]], size: int) -> None:
         data = self._data
         last_pace = 0 if data.item_count <= _FEW_ITEMS else _LAST_PACE  # More is yet to come.
-        self._embedding = Embedding(data, self._bits, self._has_hidden, self._random)
+        self._embedding = Embedding(data, self._bits, self._members, self._random)
         width = 0 if data.dense else data.featurizer.width
         self._terms = AssociationLearner(width, data.counts, TAGS_PER_TERM)
         self._known = AssociationLearner(len(data.tags), data.counts, TAGS_PER_TAG)
@@ -83,15 +86,21 @@ class RankingLearner:
                     done += len(steps)
 
     def _learn_slice(self, held: Shard) -> None:
-        """Among enough other items that it does not dominate."""
+        """Among enough other items that it does not dominate.
+
+        A committee averages out the noise of large steps, so it learns the slice as fully as it
+        did the rest.
+        """
         self._count(held)
-        mixed = Shard.join([held, self._data.sample(4 * held.size)])
+        fully = self._members > 1
+        mixed = Shard.join([held, self._data.sample((8 if fully else 4) * held.size)])
+        pace = 1 if fully else _REFIT_PACE
         for stage, learn, epochs in self._stages():
             self._progress(f"{stage} again", 0, 0)
-            own = np.tile(np.arange(held.size), max(2, epochs // 2))
+            own = np.tile(np.arange(held.size), max(2, epochs if fully else epochs // 2))
             others = np.resize(np.arange(held.size, mixed.size), 2 * len(own))
             order = self._random.permutation(np.concatenate([own, others]))
-            learn(mixed, order, np.linspace(_REFIT_PACE, 0, len(order), dtype=np.float32))
+            learn(mixed, order, np.linspace(pace, 0, len(order), dtype=np.float32))
 
     def _stages(self) -> list[tuple[str, Learn, int]]:
         """What is learned, and for how many epochs."""
@@ -123,19 +132,20 @@ class RankingLearner:
     def _parts(self, counts: NDArray, more_voters: list[Shard]) -> dict[str, Any]:
         data, embedding = self._data, self._embedding
         hash_function = HashFunction.of(*embedding.input.weights_and_intercept(), dense=data.dense)
-        hidden_layer = None
-        if embedding.hidden:
-            hidden_layer = LinearMap.of(*embedding.hidden.weights_and_intercept(), dense=data.dense)
+        hidden_layer, classifiers = embedding.classifiers(counts, dense=data.dense)
         voters = Voters.none(len(hash_function.intercept))
         if self._has_voters:
             room = _MOST_VOTERS - sum(shard.size for shard in more_voters)
             items = Shard.join([*more_voters, data.sample(room)])
-            voters = Voters.of(hash_function(items.inputs()).codes, items.tags)
+            if hidden_layer:
+                voters = Voters.of_units(hidden_layer.apply(items.inputs())[0], items.tags)
+            else:
+                voters = Voters.of(hash_function(items.inputs()).codes, items.tags)
         tags_per_item = data.counts.sum() / data.item_count
         # The rarer the tags, the less their codes know, and the more the terms must say.
         least_worth = float(np.clip(0.04 * np.median(data.counts) ** 0.5, 0.06, 0.17))
         rescorer = Rescorer(
-            embedding.classifiers.classifiers(counts),
+            classifiers,
             self._terms.table(least_worth, self._names),
             Associations.empty(),
             self._known.table(),
@@ -151,6 +161,14 @@ class RankingLearner:
             "hidden_layer": hidden_layer,
             "rescorer": rescorer,
         }
+
+
+def _members(data: TrainingSet) -> int:
+    """Several networks where one alone is unsteady, and where a hidden layer costs little."""
+    features = data.sample(1_000).features
+    values = features.size / features.shape[0]  # Of a sparse row, those that are stored.
+    small = max(data.item_count, 8 * len(data.tags)) <= _FEW_FOR_COMMITTEE
+    return _COMMITTEE if small and values <= _FEW_VALUES else 1
 
 
 def _epochs(items: int, usual: int) -> int:

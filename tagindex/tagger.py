@@ -160,7 +160,7 @@ class Tagger:
 
         def run(rows: slice) -> Result:
             size = rows.stop - rows.start
-            features = self.model.featurizer(content if size == count else content[rows])
+            features = self.model.featurizer(content if size == count else _part(content, rows))
             encoding = self.model.hash_function(features)
             own = known_rows and known_rows.part(rows)
             excluded = excluded_rows.part(rows) if excluded_rows else Rows.empty(size)
@@ -223,3 +223,10 @@ def _whole_number(name: str, value: int, least: int) -> int:
     if not hasattr(value, "__index__") or value < least:
         raise InvalidInput(f"{name} must be a whole number, {least} or more, not {value}")
     return operator.index(value)
+
+
+def _part(content: Content, rows: slice) -> Content:
+    """SciPy's own slices would look at every value's column."""
+    if isinstance(content, list | np.ndarray):
+        return content[rows]
+    return Rows(content.indptr, content.indices, content.data).part(rows).matrix(content.shape[1])

@@ -11,6 +11,7 @@ from tagindex.learning.ranking import draws
 from tagindex.learning.ranking.classifier_layer import ClassifierLayer, update_classifiers
 from tagindex.learning.ranking.code_layer import CodeLayer
 from tagindex.learning.ranking.code_loss import ABSOLUTE, FIRST_HIT, to_errors
+from tagindex.learning.ranking.steps import choose_steps, room_for_steps
 
 
 @pytest.mark.parametrize("own", [1, 4])
@@ -42,3 +43,14 @@ def test_classifiers_learn_true_rates_from_the_few_tags_that_are_drawn():
         update_classifiers(layer, np.zeros((count, 8), np.float32), drawn, 1.0)
     learned = expit(layer.biases).reshape(-1, 2).mean(axis=0)
     assert np.allclose(learned, [0.02, 0.2], rtol=0.2)
+
+
+def test_small_errors_are_mostly_skipped_and_right_on_average():
+    errors = np.float32([0.9, -0.2, 0.1, -0.03, 0.01, 0])
+    tags, steps = np.arange(6, dtype=np.int32), room_for_steps(np.array([0, 6]))
+    taken = np.zeros((1000, 6))
+    for row, dice in zip(taken, np.arange(1000) / 1000, strict=True):
+        size = choose_steps(tags, errors, dice, steps)
+        row[steps.tags[:size]] = steps.errors[:size]
+    assert np.allclose(taken.mean(axis=0), errors, atol=1e-3)
+    assert np.allclose((taken != 0).mean(axis=0), [1, 1, 0.5, 0.15, 0.05, 0], atol=5e-3)

@@ -45,7 +45,11 @@ def test_evidence_and_scores_match_their_formulas(completing, hidden_units):
         weights = 3 * random.normal(size=(model.featurizer.width, hidden_units))
         hidden = LinearMap.of(weights, random.normal(size=hidden_units), dense=False)
         weights = random.integers(-20, 20, (TAGS, hidden_units), np.int8)
-        rescorer = rescorer._replace(classifiers=rescorer.classifiers._replace(weights=weights))
+        voter_units = hidden.apply(model.featurizer(items.content))[0]
+        rescorer = rescorer._replace(
+            classifiers=rescorer.classifiers._replace(weights=weights),
+            voters=Voters.of_units(voter_units, voter_tags),
+        )
     known = vocabulary.per_item([tags[1:] for tags in new.tags]) if completing else None
     finder = CandidateFinder(rescorer, hidden, model.tag_codes, HammingIndex(model.tag_codes))
     query = finder(features, model.hash_function(features), known)
@@ -57,7 +61,12 @@ def test_evidence_and_scores_match_their_formulas(completing, hidden_units):
     weights, numbers = rescorer.classifiers
     units = hidden.apply(features)[0] if hidden else model.hash_function(features).relaxed
     all_distances = hamming(query.codes[:, None], model.tag_codes)
-    ballots = np.exp(-20 / 64 * query.voter_distances)
+    if hidden:
+        means = voter_units.mean(axis=0)
+        apart = ((units > means)[:, None] != (voter_units > means)).sum(axis=2)
+        assert np.array_equal(query.voters, apart.argsort(kind="stable")[:, : len(query.voters[0])])
+    voter_shares = query.voter_distances / (hidden_units or 64)
+    ballots = np.exp(-20 * voter_shares)
     voted, knows = voter_tags.toarray()[query.voters], (y > 0).sum(axis=1, keepdims=True)
     agreement = np.where(knows, np.einsum("ivt,it->iv", voted, y > 0) / knows.clip(1), 1) ** 2
     votes = np.einsum("iv,ivt->it", ballots * agreement, voted)
@@ -70,7 +79,7 @@ def test_evidence_and_scores_match_their_formulas(completing, hidden_units):
         kinds.TERM_SHARE: ((x != 0) @ dense(rescorer.terms, "share") / 255) ** 0.25,
         kinds.NAME: (x != 0) @ dense(rescorer.terms, "name") / 255,
         kinds.VOTES: np.sqrt(votes / ballots.sum(axis=1, keepdims=True)),
-        kinds.VOTER_NEARNESS: 1 - query.voter_distances[:, :1] / 32 + np.zeros(TAGS),
+        kinds.VOTER_NEARNESS: 1 - 2 * voter_shares[:, :1] + np.zeros(TAGS),
         kinds.KNOWN_WEIGHT: y @ dense(rescorer.known_tags, "weight") / WEIGHT_UNIT,
     }
     blend = rescorer.completion if completing else rescorer.prediction

@@ -11,6 +11,7 @@ from tagindex.prefetch import prefetch
 from tagindex.scoring.associations import POSTING, WEIGHT_UNIT, Associations
 
 TAGS_PER_TERM, TAGS_PER_TAG = 24, 64
+TAGS_PER_NARROW_TERM = 8  # A hidden layer knows the rest.
 
 _RATE = 0.35
 _MARGIN = 0.2

@@ -16,7 +16,7 @@ from tagindex.scoring.rescorer import Rescorer
 from tagindex.threads import blocks
 
 # Many voters cost time in every query, so they must save this share of the loss.
-_CHEAP_VOTERS, _LEAST_GAIN = 2_048, 0.005
+_CHEAP_VOTERS, _LEAST_GAIN = 2_048, 0.0075
 # Items come in families of near copies, which validation items find in training more often than
 # later items do. Predicted logits are lowered by this much.
 _CAUTION = 0.07

@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from tagindex.kernels import Floats, fast_kernel, inner_kernel, quantize
 from tagindex.learning.ranking.draws import WINDOWS, Draws
 from tagindex.learning.ranking.steps import (
+    Steps,
     aligned_zeros,
+    choose_steps,
     inverse_length,
-    rolled,
-    rounded,
+    room_for_steps,
     through_length,
 )
 from tagindex.prefetch import prefetch
+from tagindex.scoring.blend import exp
 from tagindex.scoring.rescorer import Classifiers
 
 _RATE, _RATE_ON_CODE, _BIAS_RATE = 0.15, 0.05, 0.1
@@ -55,7 +57,8 @@ def averaged(layers: list[ClassifierLayer], counts: NDArray) -> Classifiers:
 def update_classifiers(layer: ClassifierLayer, units: Floats, draws: Draws, pace: float) -> Floats:
     """Moves the drawn tags, and returns the loss's gradient with respect to `units`."""
     gradients = aligned_zeros(units.shape, np.float32)
-    _update(layer, units, draws, pace, gradients, aligned_zeros((2, units.shape[1]), np.float32))
+    scratch = aligned_zeros((2, units.shape[1]), np.float32)
+    _update(layer, units, draws, pace, gradients, scratch, room_for_steps(draws.offsets))
     return gradients
 
 
@@ -67,32 +70,27 @@ def _update(
     pace: float,
     gradients: Floats,
     scratch: Floats,
+    steps: Steps,
 ) -> None:
     count, width = units.shape
-    mask, hidden, last = scratch[0], scratch[1], draws.offsets[-1] - 1
+    mask, hidden, weights = scratch[0], scratch[1], layer.weights
     for row in range(count):
-        vector, gradient, dice = units[row], gradients[row], draws.dice[row]
+        vector, gradient = units[row], gradients[row]
         scale = inverse_length(vector) if layer.on_code else np.float32(1)
-        dropout = layer.dropout[int(dice * WINDOWS) :]
+        dropout = layer.dropout[int(draws.dice[row] * WINDOWS) :]
         for j in range(width):
             mask[j] = dropout[j] if vector[j] > 0 else np.float32(0)
             hidden[j] = vector[j] * scale * mask[j]
 
-        first = draws.offsets[row]
-        for at in range(first, draws.offsets[row + 1]):
-            for j in range(0, width if layer.weights.size > 1 << 18 else 0, 16):
-                prefetch(layer.weights, draws.tags[min(at + 2, last)] * width + j)
-            tag = draws.tags[at]
-            logit = layer.biases[tag]
+        _fill_errors(layer, draws, row, hidden, steps.errors)
+        tags = draws.tags[draws.offsets[row] : draws.offsets[row + 1]]
+        size = choose_steps(tags, steps.errors, draws.dice[row], steps)
+        _fill_moves(layer, steps, size, pace)
+        for at in range(size):
+            tag, error, move = np.uint32(steps.tags[at]), steps.errors[at], steps.moves[at]
             for j in range(width):
-                logit += layer.weights[tag, j] * hidden[j]
-            # On the code only halfway to unbiased, so that far tags do not bend it.
-            odds = np.sqrt(draws.odds[at]) if layer.on_code else draws.odds[at]
-            chance = odds / (odds + np.exp(min(-logit, np.float32(60))))
-            dice = rolled(dice)
-            error = rounded(chance - np.float32(at - first < draws.own_counts[row]), dice)
-            if error:
-                _move(layer, tag, error, pace, hidden, gradient)
+                gradient[j] += error * weights[tag, j]
+                weights[tag, j] -= move * hidden[j]
 
         for j in range(width):
             gradient[j] *= np.float32(_PULL) * mask[j]
@@ -101,18 +99,31 @@ def _update(
 
 
 @inner_kernel
-def _move(
-    layer: ClassifierLayer,
-    tag: int,
-    error: np.float32,
-    pace: float,
-    hidden: Floats,
-    gradient: Floats,
+def _fill_errors(
+    layer: ClassifierLayer, draws: Draws, row: int, hidden: Floats, errors: Floats
 ) -> None:
-    weights, rate = layer.weights, _RATE_ON_CODE if layer.on_code else _RATE
-    layer.squares[tag] += error * error
-    layer.biases[tag] -= _BIAS_RATE * pace * error / np.sqrt(1 + layer.squares[tag])
-    move = np.float32(rate * pace * error / np.sqrt(layer.squares[tag]))
-    for j in range(len(hidden)):
-        gradient[j] += error * weights[tag, j]
-        weights[tag, j] -= move * hidden[j]
+    first, last, width = draws.offsets[row], draws.offsets[-1] - 1, len(hidden)
+    for at in range(first, draws.offsets[row + 1]):
+        for j in range(0, width if layer.weights.size > 1 << 18 else 0, 16):
+            prefetch(layer.weights, draws.tags[min(at + 2, last)] * width + j)
+        tag = np.uint32(draws.tags[at])
+        logit = layer.biases[tag]
+        for j in range(width):
+            logit += layer.weights[tag, j] * hidden[j]
+        errors[at - first] = logit
+    all_odds, own_count = draws.odds[first : draws.offsets[row + 1]], draws.own_counts[row]
+    for at in range(len(all_odds)):
+        # On the code only halfway to unbiased, so that far tags do not bend it.
+        odds = np.sqrt(all_odds[at]) if layer.on_code else all_odds[at]
+        errors[at] = odds / (odds + exp(-errors[at])) - np.float32(at < own_count)
+
+
+@inner_kernel
+def _fill_moves(layer: ClassifierLayer, steps: Steps, size: int, pace: float) -> None:
+    """Also moves the biases."""
+    rate = np.float32(pace * (_RATE_ON_CODE if layer.on_code else _RATE))
+    for at in range(size):
+        tag, error = np.uint32(steps.tags[at]), steps.errors[at]
+        square = layer.squares[tag] = layer.squares[tag] + error * error
+        layer.biases[tag] -= np.float32(_BIAS_RATE * pace) * error / np.sqrt(np.float32(1) + square)
+        steps.moves[at] = rate * error / np.sqrt(square)

@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 
 from tagindex.kernels import Floats, fast_kernel, inner_kernel
 from tagindex.learning.ranking.draws import TAGS_AT_ONCE, Draws, Words, sign_word
-from tagindex.learning.ranking.steps import aligned_zeros, rolled, rounded, through_length
+from tagindex.learning.ranking.steps import (
+    Steps,
+    aligned_zeros,
+    choose_steps,
+    room_for_steps,
+    through_length,
+)
 from tagindex.prefetch import prefetch
 
 _RATE = 0.04
@@ -41,13 +47,19 @@ def update_codes(layer: CodeLayer, projected: Floats, draws: Draws, pace: float)
     """Moves the drawn tags, and returns the loss's gradient with respect to `projected`, H(x)."""
     gradients = aligned_zeros(projected.shape, np.float32)
     signs = aligned_zeros((1, projected.shape[1]), np.float32)[0]
-    _update(layer, projected, draws, pace, gradients, signs)
+    _update(layer, projected, draws, pace, gradients, signs, room_for_steps(draws.offsets))
     return gradients
 
 
 @inner_kernel
 def _update(
-    layer: CodeLayer, projected: Floats, draws: Draws, pace: float, gradients: Floats, signs: Floats
+    layer: CodeLayer,
+    projected: Floats,
+    draws: Draws,
+    pace: float,
+    gradients: Floats,
+    signs: Floats,
+    steps: Steps,
 ) -> None:
     count, bits = projected.shape
     corner, last = np.float32(bits**-0.5), draws.offsets[-1] - 1
@@ -56,16 +68,9 @@ def _update(
         for j in range(bits):
             signs[j] = corner if vector[j] > 0 else -corner
         weight = np.float32(layer.sharpness / max(draws.own_counts[row], 1) ** 0.25)
-        dice = draws.dice[row]
-        for at in range(draws.offsets[row], draws.offsets[row + 1]):
-            ahead = min(at + 6, last)  # Fetched early if the tags are too many for the cache.
-            if layer.relaxed.size > 1 << 18 and abs(draws.errors[ahead]) > 0.1:
-                for j in range(0, bits, 16):
-                    prefetch(layer.relaxed, draws.tags[ahead] * bits + j)
-            dice = rolled(dice)
-            error = rounded(draws.errors[at], dice)
-            if error:
-                _move(layer, draws.tags[at], error * weight, pace, signs, gradient)
+        own = slice(draws.offsets[row], draws.offsets[row + 1])
+        size = choose_steps(draws.tags[own], draws.errors[own], draws.dice[row], steps)
+        _move(layer, steps, size, weight, pace, signs, gradient)
         means = layer.mean_signs
         for j in range(bits):
             gradient[j] += np.float32(_BALANCE) * means[j]
@@ -80,18 +85,33 @@ def _update(
 
 @inner_kernel
 def _move(
-    layer: CodeLayer, tag: int, error: np.float32, pace: float, signs: Floats, gradient: Floats
+    layer: CodeLayer,
+    steps: Steps,
+    size: int,
+    weight: np.float32,
+    pace: float,
+    signs: Floats,
+    gradient: Floats,
 ) -> None:
-    """Turns the tag's direction. The gradient passes straight through both signs."""
-    relaxed = layer.relaxed
-    square = dot = np.float32(0)
-    for j in range(len(signs)):
-        square += relaxed[tag, j] * relaxed[tag, j]
-        dot += relaxed[tag, j] * signs[j]
-    layer.squares[tag] += error * error / (square * len(signs))
-    move = np.float32(_RATE * pace * error / np.sqrt(square * layer.squares[tag]))
-    keep, pull = np.float32(1) + move * dot / square, error * abs(signs[0])
-    for j in range(len(signs)):
-        gradient[j] += pull if relaxed[tag, j] > 0 else -pull
-        relaxed[tag, j] = relaxed[tag, j] * keep - move * signs[j]
-    layer.moved[tag] = True
+    """Turns the tags' directions. The gradient passes straight through both signs."""
+    relaxed, (tags, errors, moves, keeps) = layer.relaxed, steps
+    for at in range(size):
+        tag, square, along = np.uint32(tags[at]), np.float32(0), np.float32(0)
+        for j in range(0, len(signs) if relaxed.size > 1 << 18 else 0, 16):  # Past the cache.
+            prefetch(relaxed, tags[min(at + 2, size - 1)] * len(signs) + j)
+        for j in range(len(signs)):
+            square += relaxed[tag, j] * relaxed[tag, j]
+            along += relaxed[tag, j] * signs[j]
+        moves[at], keeps[at] = square, along
+    for at in range(size):
+        tag, error, square = np.uint32(tags[at]), errors[at] * weight, moves[at]
+        layer.squares[tag] += error * error / (square * np.float32(len(signs)))
+        moves[at] = np.float32(_RATE * pace) * error / np.sqrt(square * layer.squares[tag])
+        keeps[at] = np.float32(1) + moves[at] * keeps[at] / square
+        layer.moved[tag] = True
+    for at in range(size):
+        tag, move, keep = np.uint32(tags[at]), moves[at], keeps[at]
+        pull = errors[at] * weight * abs(signs[0])
+        for j in range(len(signs)):
+            gradient[j] += pull if relaxed[tag, j] > 0 else -pull
+            relaxed[tag, j] = relaxed[tag, j] * keep - move * signs[j]

@@ -1,8 +1,9 @@
 """H, the tag codes and the per-tag classifiers, trained together by stochastic gradients."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from operator import call
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,12 +58,15 @@ class Embedding:
         if not self.committee:
             self._learn_codes(shard, order, paces)
             return
-        features, lessons = shard.inputs(), []
+        features = shard.inputs()
+        lessons: list[Lesson] = []
         size = _ROUND_ALONE if len(self.committee) == 1 else _ROUND
         for rows in [*blocks(len(order), size), slice(0)]:
-            jobs = [partial(member.learn, features, lessons) for member in self.committee]
-            codes = partial(self._learn_codes, shard, order[rows], paces[rows])
-            lessons = parallel_map(call, [codes, *jobs])[0]
+            jobs: list[Callable[[], Any]] = [
+                partial(self._learn_codes, shard, order[rows], paces[rows]),
+                *(partial(member.learn, features, lessons) for member in self.committee),
+            ]
+            lessons = parallel_map(lambda job: job(), jobs)[0]
 
     def classifiers(self, counts: NDArray, *, dense: bool) -> tuple[LinearMap | None, Classifiers]:
         """The hidden layer, if there is one, and the classifiers."""
@@ -82,7 +86,8 @@ class Embedding:
         words = aligned_zeros(self.codes.words.shape, np.uint64)
         words[:] = self.codes.words
         aside = not self.committee and thread_count() > 1 and self._batch_size >= 64
-        pending, lessons = None, []
+        lessons = []
+        pending: Any = None  # The last batch's inputs, and what gives their gradients.
         with ThreadPoolExecutor(1) as second_thread:
             for batch, seed in zip(batches, seeds, strict=True):
                 items, pace = order[batch], float(paces[batch.start])

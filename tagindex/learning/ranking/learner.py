@@ -10,7 +10,12 @@ from tagindex.codes import pack
 from tagindex.hashing import HashFunction
 from tagindex.kernels import Floats, Rows
 from tagindex.learning.calibration import split_tags
-from tagindex.learning.ranking.associations import TAGS_PER_TAG, TAGS_PER_TERM, AssociationLearner
+from tagindex.learning.ranking.associations import (
+    TAGS_PER_NARROW_TERM,
+    TAGS_PER_TAG,
+    TAGS_PER_TERM,
+    AssociationLearner,
+)
 from tagindex.learning.ranking.blends import fit_blends
 from tagindex.learning.ranking.embedding import Embedding
 from tagindex.learning.ranking.network import prior_blend
@@ -71,7 +76,8 @@ class RankingLearner:
         last_pace = 0 if data.item_count <= _FEW_ITEMS else _LAST_PACE  # More is yet to come.
         self._embedding = Embedding(data, self._bits, self._members, self._random)
         width = 0 if data.dense else data.featurizer.width
-        self._terms = AssociationLearner(width, data.counts, TAGS_PER_TERM)
+        per_term = TAGS_PER_NARROW_TERM if self._members else TAGS_PER_TERM
+        self._terms = AssociationLearner(width, data.counts, per_term)
         self._known = AssociationLearner(len(data.tags), data.counts, TAGS_PER_TAG)
         for shard in shards():
             self._count(shard)

@@ -1,9 +1,11 @@
 """What the layers' gradient steps share."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from tagindex.kernels import Floats, dot, inner_kernel, kernel
+from tagindex.kernels import Floats, Ints, Offsets, dot, inner_kernel, kernel
 
 _SMALLEST_ERROR = 0.2
 _LINE = 64  # Bytes.
@@ -32,15 +34,35 @@ def through_length(gradient: Floats, vector: Floats) -> None:
         gradient[j] = (gradient[j] - along * vector[j]) * inverse
 
 
-@inner_kernel
-def rolled(dice: float) -> float:
-    """The next of a sequence that is spread evenly between 0 and 1."""
-    return dice + 0.618034 - (dice >= 0.381966)
+class Steps(NamedTuple):
+    """Scratch for the tags that one item moves.
+
+    Each stage of an update takes all of them, so that the CPU need not wait for one at a time.
+    """
+
+    tags: Ints
+    errors: Floats
+    moves: Floats
+    keeps: Floats  # What a tag's own row is multiplied by.
+
+
+@kernel
+def room_for_steps(offsets: Offsets) -> Steps:
+    most = np.diff(offsets).max()
+    floats = np.empty((3, most), np.float32)
+    return Steps(np.empty(most, np.int32), floats[0], floats[1], floats[2])
 
 
 @inner_kernel
-def rounded(error: np.float32, dice: float) -> np.float32:
-    """A small error becomes a larger one or none, and is right on average. This saves steps."""
-    if abs(error) >= _SMALLEST_ERROR:
-        return error
-    return np.float32(np.copysign(_SMALLEST_ERROR, error) * (dice * _SMALLEST_ERROR < abs(error)))
+def choose_steps(tags: Ints, errors: Floats, dice: float, steps: Steps) -> int:
+    """Lists the tags to move, and counts them. `errors` may be the steps' own.
+
+    A small error becomes a larger one or none, and is right on average. This saves steps.
+    """
+    size = 0
+    for at in range(len(tags)):
+        evenly = dice + 0.618034 * at  # Its fraction is spread evenly between 0 and 1.
+        error, least = errors[at], np.float32(_SMALLEST_ERROR)
+        steps.tags[size], steps.errors[size] = tags[at], np.copysign(max(abs(error), least), error)
+        size += (evenly - np.floor(evenly)) * least < abs(error)
+    return size

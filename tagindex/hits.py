@@ -56,3 +56,8 @@ class Hits:
 def shown_scores(scores: NDArray[np.float32]) -> NDArray[np.float64]:
     """Scores as every interface shows them."""
     return scores.astype(np.float64).round(6)
+
+
+def owners(offsets: NDArray[np.integer]) -> NDArray[np.intp]:
+    """The item of each entry of rows with these offsets."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

@@ -9,7 +9,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from tagindex.errors import WrongState
-from tagindex.hits import Hits
+from tagindex.hits import Hits, owners
 from tagindex.items import Content, take
 from tagindex.model import Model
 from tagindex.storage.derived import HIT, Derived
@@ -86,13 +86,13 @@ class View:
         offsets, hits = derived.offsets, derived.hits
         if self._is_edited or any(rejected):
             count = len(vocabulary.names)
-            keys = _owners(offsets) * count + vocabulary.leaders[hits["tag"]]
+            keys = owners(offsets) * count + vocabulary.leaders[hits["tag"]]
             keep = np.zeros(len(hits), np.bool_)
             keep[np.unique(keys, return_index=True)[1]] = True  # The best of merged tags.
             keep &= vocabulary.unblocked[hits["tag"]]
             if any(rejected):
                 barred = vocabulary.per_item(rejected)
-                keep &= ~np.isin(keys, _owners(barred.offsets) * count + barred.columns)
+                keep &= ~np.isin(keys, owners(barred.offsets) * count + barred.columns)
             offsets, hits = _running_sum(keep)[offsets], hits[keep]
         columns = hits["tag"].copy(), hits["score"].copy(), hits["distance"].astype(np.int32)
         return Hits(self.version or 0, vocabulary.names, offsets, *columns)
@@ -109,10 +109,6 @@ def _no_model() -> Model:
 
 def _hashes(names: Iterable[str]) -> NDArray[np.int64]:
     return np.fromiter((xxhash.xxh3_64_intdigest(n.encode()) for n in names), "u8").view(np.int64)
-
-
-def _owners(offsets: NDArray) -> NDArray[np.int64]:
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def _running_sum(values: NDArray) -> NDArray[np.int64]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tagindex.errors import WrongState
 from tagindex.evaluation.pairs import Numbers, Pairs
-from tagindex.hits import Hits, shown_scores
+from tagindex.hits import Hits, owners, shown_scores
 
 
 class Candidate:
@@ -57,7 +57,7 @@ class Candidate:
         used = np.flatnonzero(np.bincount(hits.tags))
         numbers = np.zeros(len(hits.names), np.int64)
         numbers[used] = [self._number(hits.names[tag]) for tag in used.tolist()]
-        items = np.repeat(np.arange(len(hits)), np.diff(hits.offsets))
+        items = owners(hits.offsets)
         return Pairs(len(hits), items, numbers[hits.tags], shown_scores(hits.scores))
 
     def most_popular(self, known: Pairs, depth: int) -> Pairs:

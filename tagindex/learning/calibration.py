@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
+from tagindex.hits import owners
 from tagindex.kernels import Floats, Rows
 from tagindex.learning.logistic import fit_line
 from tagindex.learning.survey import Shard
@@ -53,11 +54,6 @@ def _gain(hits: Scored, truth: sparse.csr_array) -> float:
     items = owners(hits.offsets)
     ranks = 1 + np.arange(len(items)) - hits.offsets[items]
     return float(np.sum(are_true(truth, items, hits.tags) / ranks))
-
-
-def owners(offsets: NDArray[np.integer]) -> NDArray[np.intp]:
-    """The item of each entry of rows with these offsets."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def are_true(truth: sparse.csr_array, items: NDArray, tags: NDArray) -> NDArray[np.bool_]:

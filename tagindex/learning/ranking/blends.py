@@ -5,9 +5,10 @@ from scipy import sparse
 
 from tagindex.codes import Codes
 from tagindex.hashing import HashFunction, LinearMap
+from tagindex.hits import owners
 from tagindex.index import HammingIndex
 from tagindex.kernels import Rows
-from tagindex.learning.calibration import are_true, owners, split_tags
+from tagindex.learning.calibration import are_true, split_tags
 from tagindex.learning.ranking.network import Sample, fit_network, gain_from
 from tagindex.learning.training_set import TrainingSet
 from tagindex.scoring.candidates import CandidateFinder

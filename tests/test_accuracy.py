@@ -12,12 +12,12 @@ from benchmarks.frame import Dataset
 from benchmarks.hamming_accuracy import hamming_precision
 from tagindex.evaluation import evaluate
 
-# P@1 and P@5: the best of Omikuji, PECOS and napkinXC less 0.3. On bibtex the published P@1,
-# and on delicious the published figures less twice the spread between runs.
+# P@1 and P@5: the best of Omikuji, PECOS and napkinXC less 0.3. On bibtex the published P@1. On
+# delicious the mean of many runs less twice their spread, since another CPU rounds differently.
 FLOORS = {
     "bibtex": (65.1, 28.3),
     "corel5k": (35.3, 22.2),
-    "delicious": (68.7, 58.9),
+    "delicious": (69.2, 59.7),
     "fasttext_cooking": (71.1, 30.3),
     "debtags": (79.8, 45.7),
     "debtags_minilm": (74.6, 44.4),

@@ -21,6 +21,8 @@ _CHEAP_VOTERS, _LEAST_GAIN = 2_048, 0.0075
 # Items come in families of near copies, which validation items find in training more often than
 # later items do. Predicted logits are lowered by this much.
 _CAUTION = 0.07
+# An item's tags go together, so against the blends' prior they count as no more than this many.
+_TAGS_APART = 4
 
 
 def fit_blends(
@@ -35,6 +37,7 @@ def fit_blends(
     count, tags = data.validation.size, data.validation.tags
     if not count:
         return rescorer
+    worth = min(1, _TAGS_APART * count / max(tags.nnz, 1))
     finder = CandidateFinder(rescorer, hidden_layer, tag_codes, HammingIndex(tag_codes, "flat"))
 
     def sample(known: Rows | None, truth: sparse.csr_array) -> Sample:
@@ -49,7 +52,8 @@ def fit_blends(
         right = are_true(truth, items, found)
         kept, weights = Sample.choose(right, scores, items, random)
         places = kept - offsets[items[kept]]
-        return Sample(evidence[items[kept], :, places], right[kept].astype(np.float32), weights)
+        targets = right[kept].astype(np.float32)
+        return Sample(evidence[items[kept], :, places], targets, worth * weights)
 
     predicting, by_votes = sample(None, tags), rescorer.predicts_by_votes
     if by_votes and len(rescorer.voters.codes) > _CHEAP_VOTERS:

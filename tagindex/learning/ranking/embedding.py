@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tagindex.features import Features
 from tagindex.hashing import LinearMap
 from tagindex.kernels import Floats, Rows
 from tagindex.learning.ranking.classifier_layer import ClassifierLayer, averaged, update_classifiers
@@ -55,15 +56,16 @@ class Embedding:
         A committee learns from the draws of one round while the codes go on to the next. No two
         of those jobs share anything that changes, so threads do not change the result.
         """
+        features, tags, rejected = shard.inputs(), Rows.of(shard.tags), Rows.of(shard.rejected)
+        learn_codes = partial(self._learn_codes, features, tags, rejected)
         if not self.committee:
-            self._learn_codes(shard, order, paces)
+            learn_codes(order, paces)
             return
-        features = shard.inputs()
         lessons: list[Lesson] = []
         size = _ROUND_ALONE if len(self.committee) == 1 else _ROUND
         for rows in [*blocks(len(order), size), slice(0)]:
             jobs: list[Callable[[], Any]] = [
-                partial(self._learn_codes, shard, order[rows], paces[rows]),
+                partial(learn_codes, order[rows], paces[rows]),
                 *(partial(member.learn, features, lessons) for member in self.committee),
             ]
             lessons = parallel_map(lambda job: job(), jobs)[0]
@@ -74,13 +76,14 @@ class Embedding:
             return None, averaged([self._on_code], counts)
         return joined(self.committee, counts, dense=dense)
 
-    def _learn_codes(self, shard: Shard, order: NDArray[np.intp], paces: Floats) -> list[Lesson]:
+    def _learn_codes(
+        self, features: Features, tags: Rows, rejected: Rows, order: NDArray[np.intp], paces: Floats
+    ) -> list[Lesson]:
         """Returns what the committee is to learn from, if there is one.
 
         The tags are updated for one batch while the next is drawn. Without a committee to keep
         it busy, a second thread takes that half.
         """
-        features, tags, rejected = shard.inputs(), Rows.of(shard.tags), Rows.of(shard.rejected)
         batches = blocks(len(order), self._batch_size)
         seeds = self._random.integers(2**31, size=len(batches)).tolist()
         words = aligned_zeros(self.codes.words.shape, np.uint64)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tagindex.codes import Codes
+from tagindex.codes import Codes, pack
 from tagindex.kernels import Floats, Ints
 from tagindex.scoring.associations import Associations
 from tagindex.scoring.blend import Blend
@@ -55,7 +55,7 @@ class Voters(NamedTuple):
 
 
 def unit_codes(units: Floats, means: Floats) -> Codes:
-    return np.packbits(units[:, : len(means)] > means, axis=1)
+    return pack(units[:, : len(means)] - means)
 
 
 class Rescorer(NamedTuple):
